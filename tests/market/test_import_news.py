@@ -47,6 +47,22 @@ def test_when_a_headline_is_known(store, import_text, columns, values, utc, warn
     assert warning in warnings[0] if warning else warnings == []
 
 
+@pytest.mark.parametrize(
+    ("stamp", "date_format"),
+    [
+        ("2024-01-16 09:30 IST", None),
+        ("16 Jan 2024 9:30 AM CST", None),
+        ("16/07/2024 09:30:15 BST", None),
+        ("01/02/2024 09:30 SGT", "%d/%m/%Y"),
+    ],
+)
+def test_a_zone_that_fixes_no_offset_is_named_as_the_cause(import_text, stamp, date_format):
+    with pytest.raises(
+        BadInputError, match=f"line 2: '{stamp}' has the time zone {stamp[-3:]}, .* give --tz"
+    ):
+        import_text(f"date,text\n{stamp},Sales rise\n", Kind.NEWS, date_format=date_format)
+
+
 def test_a_date_format_need_not_spell_out_the_time(store, import_text):
     import_text("date,text\n01/02/2024 09:30,Sales rise\n", Kind.NEWS, date_format="%d/%m/%Y")
     assert store.rows("ACME", Kind.NEWS, None)["known_at"].tolist() == [pd.Timestamp("2024-02-01 14:30Z")]
@@ -145,7 +161,7 @@ BROKEN = {
     "no column for date": "text\nSales rise\n",
     "no row has a date": "date,text\n,Sales rise\n",
     "line 2 is cut off": 'date,text\n2024-01-16,"Sales ri',
-    "line 2: '2024-01-16 09:30 IST' is not a date": "date,text\n2024-01-16 09:30 IST,Sales rise\n",
+    "line 2: '2024-13-16 09:30 IST' is not a date": "date,text\n2024-13-16 09:30 IST,Sales rise\n",
     "line 2 .* stray quotation mark": 'date\ttext\n2024-01-16\t"Sales rise\n2024-01-17\tCosts fall\n',
     "over 1,000 keys": "".join(f'{{"key {number}": 1}}\n' for number in range(1001)),
     "limit of 20,000 characters": f"date,text\n2024-01-16,{'x' * 20_001}\n",

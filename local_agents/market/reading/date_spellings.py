@@ -20,8 +20,12 @@ _ZONE_HOURS = {
 }
 
 
+class UnknownZoneError(Exception):
+    """A time ends in a name, given as the argument, that does not fix its offset."""
+
+
 def read_moment(text: str, date_format: str | None, day_first: bool) -> datetime:
-    """Raises ValueError or OverflowError if the text is not a whole date."""
+    """Raises ValueError or OverflowError if the text is not a whole date, or UnknownZoneError."""
     if len(text) > _LONGEST:
         raise ValueError(text)
     text = " ".join(text.split())
@@ -90,5 +94,5 @@ def _zone(name: str | None, offset: int | None) -> tzinfo | None:
     if name == "ET":
         return ZoneInfo("America/New_York")
     if name not in _ZONE_HOURS:  # CST, IST and BST each name several zones.
-        raise ValueError(name)
+        raise UnknownZoneError(name)
     return timezone(timedelta(hours=_ZONE_HOURS[name]))

@@ -1,6 +1,7 @@
 """Columns of dates and times."""
 
 import re
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
 
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 
 from local_agents.errors import BadInputError
 from local_agents.market.instants import YEARS
-from local_agents.market.reading.date_spellings import CLOCK, DAY_AND_MONTH, read_moment
+from local_agents.market.reading.date_spellings import CLOCK, DAY_AND_MONTH, UnknownZoneError, read_moment
 from local_agents.market.reading.table import NoRowsError, Table
 
 _NAT = np.iinfo("int64").min
@@ -101,16 +102,26 @@ def _read_column(table: Table, column: pd.Series) -> pd.DataFrame:
         clock[epochs], offset[epochs] = _epoch_nanoseconds(values.filter(is_epoch)), 0
     unread = (column != "") & (clock == _NAT)
     if unread.any():
-        fault = f"does not match --date-format {date_format!r}" if date_format else "is not a date"
-        raise BadInputError(
-            f"{table.place(unread)}: {column[unread].iloc[0][:40]!r} {fault}; "
-            "correct it, or give its layout, such as --date-format %d/%m/%Y"
-        )
+        text = column[unread].iloc[0]
+        raise BadInputError(f"{table.place(unread)}: {text[:40]!r} {_fault(text, date_format, day_first)}")
     if table.options.zone is None and re.search("(utc|gmt)(?! ?[-+])", str(column.name).lower()):
         offset = np.where(offset == _NAT, 0, offset)
     utc = np.where((offset == _NAT) | (clock == _NAT), _NAT, clock - offset)
     times = {"clock": clock.view("M8[ns]"), "utc": pd.DatetimeIndex(utc.view("M8[ns]"), tz="UTC").array}
     return pd.DataFrame(times, index=column.index)
+
+
+def _fault(text: str, date_format: str | None, day_first: bool) -> str:
+    try:
+        with suppress(ValueError, OverflowError):
+            read_moment(text, date_format, day_first)
+    except UnknownZoneError as zone:
+        return (
+            f"has the time zone {zone}, which is unknown or stands for several; write its offset, such as "
+            "+05:30, or remove it and give --tz, such as --tz Asia/Kolkata"
+        )
+    fault = f"does not match --date-format {date_format!r}" if date_format else "is not a date"
+    return f"{fault}; correct it, or give its layout, such as --date-format %d/%m/%Y"
 
 
 def _to_the_hour(values: pa.Array) -> tuple[pa.Array, np.ndarray]:
@@ -137,7 +148,7 @@ def _read_spelling(text: str, date_format: str | None, day_first: bool) -> tuple
     try:
         moment = read_moment(text, date_format, day_first)
         offset = moment.utcoffset()
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, UnknownZoneError):
         return _NAT, _NAT
     if moment.year not in YEARS:
         return _NAT, _NAT
