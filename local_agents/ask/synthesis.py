@@ -13,6 +13,7 @@ from local_agents.market.evidence.quotes import ABOUT_THE_BUSINESS
 _LEAN = 0.08  # how far from even a tone must be to count as good or bad
 _LEAST_SHARE_OF_A_STEP = 1 / 3
 _MOST_CITED = 3
+_CAUTION = "Timing alone does not prove a cause."
 
 
 def key_days(row: Figures) -> Period | None:
@@ -40,27 +41,32 @@ def explain(row: Figures, found: NewsSearch, tones: Tones, question: str, refute
         return joined([step, none_found(found), "So the stored news cannot say why."])
     if not change:
         return f"Beside that, the {_digest(found, tones)}"
+    return joined([step, *_bearing(found, tones, when, move, up=change > 0)])
+
+
+def _bearing(found: NewsSearch, tones: Tones, when: str, move: str, *, up: bool) -> list[str]:
+    """Whether the headlines fit the move. What one alone says is not put down to them all."""
     telling = [each for each in found.headlines if _is_telling(each, tones[each])]
-    agree = [each for each in telling if (tones[each] > 0.5) == (change > 0)]
+    agree = [each for each in telling if (tones[each] > 0.5) == up]
     differ = [each for each in telling if each not in agree]
-    with_move, against = ("good", "bad") if change > 0 else ("bad", "good")
+    with_move, against = ("good", "bad") if up else ("bad", "good")
+    headlines, one = f"The headlines {when}", f"One headline {when}"
+    if not telling:
+        examples = cited(found.headlines[:2])
+        return [f"{headlines}, such as {examples}, lean neither way.", f"They do not explain the {move}."]
     if len(agree) > 2 * len(differ):
-        link = f"read as {with_move} news, which fits the {move}: {cited(agree[:_MOST_CITED])}"
-    elif agree and len(differ) <= 2 * len(agree):
-        link = f"are mixed: the {move} fits {cited(agree[:2])}, but runs against {cited(differ[:1])}"
-    elif differ:
-        link = f"disagree with the {move}, and so do not explain it: {cited(differ[:2])}"
-        link += f" {'read' if differ[1:] else 'reads'} as {against} news"
-    else:
-        return joined(
-            [
-                step,
-                f"The headlines {when}, such as {cited(found.headlines[:2])}, lean neither way.",
-                f"They do not explain the {move}.",
-            ]
-        )
-    caution = "Timing alone does not prove a cause." if agree and len(differ) <= 2 * len(agree) else ""
-    return joined([step, f"The headlines {when} {link}.", caution])
+        subject = f"{headlines} read" if agree[1:] else f"{one} reads"
+        return [
+            f"{subject} as {with_move} news, which fits the {move}: {cited(agree[:_MOST_CITED])}.",
+            _CAUTION,
+        ]
+    if len(differ) <= 2 * len(agree):
+        both = f"the {move} fits {cited(agree[:2])}, but runs against {cited(differ[:1])}"
+        return [f"{headlines} are mixed: {both}.", _CAUTION]
+    if not differ[1:]:
+        return [f"{one} reads as {against} news, and so does not explain the {move}: {cited(differ)}."]
+    examples = f"{cited(differ[:2])} read as {against} news"
+    return [f"{headlines} disagree with the {move}, and so do not explain it: {examples}."]
 
 
 def report_news(found: NewsSearch, tones: Tones) -> str:

@@ -16,7 +16,7 @@ def test_a_true_move_is_tied_to_the_headlines_of_its_biggest_day(store):
     assert (answer.route, answer.premise) == ("both", True)
     assert answer.text == (
         "AAPL fell 8.00%, from 100.00 USD at the close of 2024-01-26 to 92.00 on 2024-02-02. Its biggest "
-        "daily fall, 11.76%, came on 2024-01-31. The headlines around that day read as bad news, which fits "
+        "daily fall, 11.76%, came on 2024-01-31. One headline around that day reads as bad news, which fits "
         'the fall: "Apple warns of weak sales" (2024-01-30). Timing alone does not prove a cause.'
     )
 
@@ -26,7 +26,7 @@ def test_a_false_premise_is_corrected_first_and_disagreeing_news_is_said_to(stor
     assert answer.premise is False
     assert answer.text.startswith("AMZN did not fall: it rose 10.00%")
     assert (
-        'disagree with the rise, and so do not explain it: "Amazon profit is weak" (2024-02-01)'
+        'reads as bad news, and so does not explain the rise: "Amazon profit is weak" (2024-02-01)'
         in answer.text
     )
 
