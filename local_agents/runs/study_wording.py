@@ -70,13 +70,15 @@ def influence_lines(insight: Insight) -> list[str]:
     lines = [f"Most important for Sharpe: {', '.join(important)}."] if important else []
     if idle := idle_settings(insight):
         lines.append(f"Changed no decision of the chosen trial: {', '.join(idle)}.")
-    leans = lean_lines(insight.process) if insight.process else []
-    return lines + [f"In the chosen trial {lean}" for lean in leans]
+    return lines + (lean_lines(insight.process, "The chosen trial's") if insight.process else [])
 
 
 def luck_lines(insight: Insight) -> list[str]:
-    luck = {"deflated Sharpe": insight.deflated_sharpe, "probability of overfitting": insight.pbo}
-    figures = [f"{name} {value:.2f}" for name, value in luck.items() if value is not None]
+    luck = {
+        "deflated Sharpe {:.2f} (the chance that the choice beats luck)": insight.deflated_sharpe,
+        "probability of overfitting {:.2f} (0.5 is a coin toss)": insight.pbo,
+    }
+    figures = [form.format(value) for form, value in luck.items() if value is not None]
     return [f"Luck in the search: {', '.join(figures)}."] if figures else []
 
 

@@ -95,7 +95,9 @@ def test_the_default_study_reports_logs_and_repeats_for_free(cli, home):
     assert all(part in again.out for part in (" 0 computed", study["best"]["config"], study["run_id"]))
     assert all(part in again.out for part in ("(simulated)", "Too little data", "too small to judge"))
     assert "a year, which may be luck" in again.out
-    assert all(part in again.out for part in ("Did debate beat the vote?", "Looks so far: 1\n", "p ran from"))
+    assert all(
+        part in again.out for part in ("Did debate beat the vote?", "Looks so far: 1\n", "trial's lean")
+    )
     assert "cut-off" not in again.out
     assert "earlier pace" in again.err
 

@@ -62,9 +62,9 @@ def process_lines(process: "Process") -> list[str]:
     return lines
 
 
-def lean_lines(process: "Process") -> list[str]:
-    form = "p ran from {min:.2f} to {max:.2f}, and 80% of it from {p10:.2f} to {p90:.2f}."
-    return [form.format(**process.lean)] if process.lean else []
+def lean_lines(process: "Process", whose: str = "The desk's") -> list[str]:
+    spread = "ran from {min:.2f} to {max:.2f}, and 80% of it from {p10:.2f} to {p90:.2f}"
+    return [f"{whose} lean (over 0.5 points up) {spread.format(**process.lean)}."] if process.lean else []
 
 
 def roles_table(process: "Process") -> Table:
