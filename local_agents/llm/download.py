@@ -88,7 +88,8 @@ def _download(repository: str, filename: str, folder: Path) -> None:
     except Exception as error:  # the errors of the client's HTTP and Xet transports share no other base
         if is_full_disk(error):
             raise
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        failure = error.__cause__ or error  # the client reports even a refusal as a lost connection
+        cause = str(failure).strip().partition("\n")[0] or type(failure).__name__
         raise LocalAgentsError(
             f"Cannot download {filename} from {repository}: {cause}\n"
             "Check the connection and the free disk space, then pull again, "

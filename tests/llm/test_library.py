@@ -10,6 +10,7 @@ import gguf
 import huggingface_hub
 import numpy as np
 import pytest
+from huggingface_hub.errors import LocalEntryNotFoundError
 
 from local_agents.errors import BadInputError, LocalAgentsError
 from local_agents.llm.download import pull
@@ -208,6 +209,15 @@ def test_an_unknown_name_is_not_looked_up(library, hub):
     with pytest.raises(BadInputError, match="no model 'gpt'"):
         pull(library, "gpt", print)
     assert hub == []
+
+
+def test_a_refused_download_names_the_refusal(library, monkeypatch):
+    def download(repository, filename, local_dir):
+        raise LocalEntryNotFoundError("Make sure your connection is on.") from OSError("403 Forbidden")
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    with pytest.raises(LocalAgentsError, match="Qwen3-8B-GGUF: 403 Forbidden\n"):
+        pull(library, "qwen3-8b", print)
 
 
 @pytest.mark.parametrize(
