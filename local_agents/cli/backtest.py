@@ -63,7 +63,7 @@ def _run(arguments: Namespace, context: Context) -> Output:
     interval, strategy = arguments.interval, arguments.strategy or "desk"
     if arguments.weights:
         result = backtest_weights(
-            workspace, settings, arguments.weights, first, last, file_options(arguments)
+            workspace, settings, arguments.weights, first, last, file_options(arguments, arguments.interval)
         )
     else:
         result = backtest_strategy(workspace, settings, strategy, arguments.tickers, first, last, interval)

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from local_agents.cli.command import Commands, Context, Output, add_command, user_path
-from local_agents.cli.file_options import add_date_format, field_and_column
+from local_agents.cli.file_options import add_file_options, file_options
 from local_agents.cli.text import table
 
 
@@ -16,35 +16,16 @@ def register(actions: Commands) -> None:
         "--kind", help="for a single file: prices, news, social, fundamentals, insider, macro or book"
     )
     parser.add_argument("--ticker", help="for a single file; without it, every ticker that the file names")
-    parser.add_argument(
-        "--map",
-        action="append",
-        default=[],
-        type=field_and_column,
-        metavar="FIELD=COLUMN",
-        help="a field's column, by name or number, such as close=Settle; may be repeated",
-    )
-    parser.add_argument("--tz", metavar="ZONE", help="of times that name none, such as UTC or Europe/Berlin")
-    add_date_format(parser)
     parser.add_argument("--interval", help="of bars, such as 1d, 1h or 15m; found from the file if left out")
-    parser.add_argument("--encoding", help="of text that is not UTF-8, such as windows-1252 or gbk")
-    parser.add_argument("--currency", metavar="CODE", help="of prices, if not the exchange's")
+    add_file_options(parser, market_data=True)
 
 
 def _import(arguments: Namespace, context: Context) -> Output:
     from local_agents.market.intervals import Interval
-    from local_agents.market.reading.options import ReadOptions
     from local_agents.runs.importing import import_path, report_import
 
     store, path = context.workspace.store, arguments.path
-    options = ReadOptions(
-        date_format=arguments.date_format,
-        zone=arguments.tz,
-        columns=dict(arguments.map),
-        interval=Interval.parse(arguments.interval) if arguments.interval else None,
-        encoding=arguments.encoding,
-        currency=arguments.currency,
-    )
+    options = file_options(arguments, Interval.parse(arguments.interval) if arguments.interval else None)
     imported = import_path(store, path, arguments.kind, arguments.ticker, options)
     skipped = [{"file": file, "reason": reason} for file, reason in imported.skipped]
     document = {"files": imported.files, "skipped": skipped} if path.is_dir() else dict(imported.files[0])

@@ -1,41 +1,47 @@
-"""The flags that the table reader's messages name, for a command that reads one file of a user's."""
+"""The flags that the table reader's messages name, for every command that reads a user's files."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from local_agents.market.intervals import Interval
     from local_agents.market.reading.options import ReadOptions
 
 
-def add_file_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
+def add_file_options(parser: ArgumentParser, *, market_data: bool = False) -> None:
+    group = parser.add_argument_group("reading files")
+    group.add_argument(
         "--map",
         action="append",
         default=[],
-        type=field_and_column,
+        type=_field_and_column,
         metavar="FIELD=COLUMN",
-        help="a field's column in the file, by name or number; may be repeated",
+        help="a field's column, by name or number, such as close=Settle; may be repeated",
     )
-    parser.add_argument("--encoding", help="of a file that is not UTF-8, such as windows-1252")
-    add_date_format(parser)
+    group.add_argument("--encoding", help="of text that is not UTF-8, such as windows-1252 or gbk")
+    group.add_argument("--date-format", metavar="FORMAT", help="for ambiguous dates, such as %%d/%%m/%%Y")
+    parser.set_defaults(tz=None, currency=None)
+    if market_data:
+        group.add_argument(
+            "--tz", metavar="ZONE", help="of times that name none, such as UTC or Europe/Berlin"
+        )
+        group.add_argument("--currency", metavar="CODE", help="of prices, if not the exchange's")
 
 
-def file_options(arguments: Namespace) -> "ReadOptions":
+def file_options(arguments: Namespace, interval: "Interval | None" = None) -> "ReadOptions":
     from local_agents.market.reading.options import ReadOptions
 
     return ReadOptions(
         date_format=arguments.date_format,
+        zone=arguments.tz,
         columns=dict(arguments.map),
-        interval=getattr(arguments, "interval", None),
+        interval=interval,
         encoding=arguments.encoding,
+        currency=arguments.currency,
     )
 
 
-def add_date_format(parser: ArgumentParser) -> None:
-    parser.add_argument("--date-format", metavar="FORMAT", help="for ambiguous dates, such as %%d/%%m/%%Y")
-
-
-def field_and_column(text: str) -> tuple[str, str]:
+def _field_and_column(text: str) -> tuple[str, str]:
     field, _, column = (part.strip() for part in text.partition("="))
     if not field or not column:
         raise ArgumentTypeError(f"{text!r} is not FIELD=COLUMN; write one like close=Settle")

@@ -12,7 +12,7 @@ from local_agents.cli.command import (
     add_window,
     user_path,
 )
-from local_agents.cli.file_options import add_date_format
+from local_agents.cli.file_options import add_file_options, file_options
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
 
@@ -42,8 +42,8 @@ def register(commands: Commands) -> None:
         "--coordinator", choices=("rules", "learned"), help="learned also trains one on the chosen settings"
     )
     parser.add_argument("--estimate", action="store_true", help="show the cost, and run nothing")
-    add_date_format(parser)
     add_interval(parser)
+    add_file_options(parser, market_data=True)
 
 
 def _run(arguments: Namespace, context: Context) -> Output:
@@ -63,7 +63,7 @@ def _run(arguments: Namespace, context: Context) -> Output:
     request = StudyRequest(
         definition=arguments.study,
         data=arguments.data,
-        date_format=arguments.date_format,
+        reading=file_options(arguments),
         interval=arguments.interval,
         budget=arguments.budget,
         changes={key: value for key, value in flags.items() if value is not None},

@@ -15,7 +15,7 @@ from local_agents.llm.profiles import choose_profile
 from local_agents.market.importer import import_folder
 from local_agents.market.intervals import DAILY, Interval
 from local_agents.market.kinds import Kind
-from local_agents.market.reading.options import ReadOptions
+from local_agents.market.reading.options import NO_OPTIONS, ReadOptions
 from local_agents.market.simulated import Signal, simulate
 from local_agents.market.store import MarketStore
 from local_agents.market.symbols import is_simulated, normalise_ticker
@@ -35,12 +35,12 @@ _log = logging.getLogger(__name__)
 class StudyRequest:
     """`changes` overrides the definition's own keys. A setting in `pinned` also leaves the search.
 
-    `budget` is in seconds.
+    `reading` is for the files in `data`, and `budget` is in seconds.
     """
 
     definition: Path | None = None
     data: Path | None = None
-    date_format: str | None = None
+    reading: ReadOptions = NO_OPTIONS
     interval: Interval = DAILY
     budget: float | None = None
     changes: Table = field(default_factory=dict)
@@ -115,7 +115,7 @@ def _load_market(store: MarketStore, definition: StudyDefinition, request: Study
     """The named tickers; else all with prices in the data folder; else the simulated market."""
     tickers = [normalise_ticker(ticker) for ticker in definition.tickers]
     if request.data is not None:
-        imported = import_folder(store, request.data, ReadOptions(date_format=request.date_format))
+        imported = import_folder(store, request.data, request.reading)
         report_import(imported)
         _log.info(f"Imported {len(imported.files)} files from {request.data}")
         priced = (file.series for file in imported.files if file.kind is Kind.PRICES)

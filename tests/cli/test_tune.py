@@ -287,6 +287,23 @@ def test_a_budget_that_is_no_length_of_time_is_refused(cli, budget):
     assert (ran.status, "90s, 20m or 1h30m" in ran.err) == (2, True)
 
 
+def test_a_data_folder_is_read_with_the_options_of_an_import(cli, home, planted):
+    for kind in ("prices", "news"):
+        (home / "mine" / kind).mkdir(parents=True)
+    bars = planted.bars["SIM-A"][["open", "high", "low", "close"]].tail(300)
+    bars.rename(columns={"close": "Fixing"}).to_csv(home / "mine/prices/ACME.csv")
+    (home / "mine/news/ACME.csv").write_text("date,text\n01/02/2024 09:30,Café sales rise\n", "windows-1252")
+    assert "--encoding" in cli("tune --data mine --map close=Fixing --estimate").err
+
+    options = "--map close=Fixing --encoding windows-1252 --date-format %d/%m/%Y --tz Europe/Berlin"
+    assert cli(f"tune --data mine {options} --currency EUR --estimate").status == 0
+    (row,) = cli("data show ACME --kind news --json").json["rows"]
+    assert (row["text"], pd.Timestamp(row["known_at"])) == (
+        "Café sales rise",
+        pd.Timestamp("2024-02-01 08:30Z"),
+    )
+
+
 def test_an_estimate_runs_nothing(cli, home):
     assert cli("tune --estimate --json").json["estimate"]["trials"] == 12
     assert not (home / "tuning").exists()
