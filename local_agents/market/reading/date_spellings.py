@@ -9,10 +9,13 @@ from dateutil import parser
 
 from local_agents.errors import BadInputError
 
-CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AaPp]\.?[Mm]\.?)? ?(?:[A-Z]{1,4}|[-+]\d\d:?\d\d)?"
+CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AaPp]\.? ?[Mm]\.?)? ?(?:[A-Z]{1,4}|[-+]\d\d:?\d\d)?"
 DAY_AND_MONTH = re.compile(r"(?:[A-Za-z]{3,9},? )?(\d{1,2})([-/. ]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?!\d)")
 _EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d{1,2}) ?[月월] ?(\d{1,2}) ?[日일]")
 _SPREADSHEET_DAY = re.compile(r"\d{5}(?:[.,]\d+)?")
+_DOTTED_HALF_DAY = re.compile(r"(?<=\d) ?([AP])\.? ?M\b\.?")
+_NAME_AFTER_OFFSET = re.compile(r"(:\d\d ?[-+]\d{4}) \(.+\)$|([-+]\d\d:\d\d)\[.+\]$")  # JavaScript, Java.
+_BRACKETED_ZONE = re.compile(r"\(([A-Z]{2,4}|[-+][\d:]+)\)$")
 _LONGEST = 100
 _ZONE_HOURS = {
     **{"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
@@ -78,6 +81,8 @@ def _read_any(text: str, day_first: bool) -> datetime:
 def _read_words(text: str) -> datetime:
     # dateutil reads GMT-5 as five hours east, as POSIX does and nobody who writes a date means.
     text = re.sub(r"(?:GMT|UTC)(?=[-+]\d)", "", text.upper())
+    text = _DOTTED_HALF_DAY.sub(r" \1M", text)
+    text = _BRACKETED_ZONE.sub(r"\1", _NAME_AFTER_OFFSET.sub(r"\1\2", text))
     # It also fills in whatever is left out, which shows as a difference between two defaults.
     moment: datetime = parser.parse(text, default=datetime(2000, 1, 1), tzinfos=_zone)
     may_be_filled = moment.year == 2000 or 1 in (moment.month, moment.day)

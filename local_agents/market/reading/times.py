@@ -117,8 +117,8 @@ def _fault(text: str, date_format: str | None, day_first: bool) -> str:
             read_moment(text, date_format, day_first)
     except UnknownZoneError as zone:
         return (
-            f"has the time zone {zone}, which is unknown or stands for several; write its offset, such as "
-            "+05:30, or remove it and give --tz, such as --tz Asia/Kolkata"
+            f"has the time zone {zone}, which is unknown or stands for several; write its offset as "
+            "+HH:MM, or remove it and give --tz Region/City"
         )
     fault = f"does not match --date-format {date_format!r}" if date_format else "is not a date"
     return f"{fault}; correct it, or give its layout, such as --date-format %d/%m/%Y"
