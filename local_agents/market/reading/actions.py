@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 
 from local_agents.errors import BadInputError
+from local_agents.market.exchanges import Exchange
 from local_agents.market.reading.aliases import plain
 from local_agents.market.reading.numbers import read_numbers
 from local_agents.market.reading.table import Table
 from local_agents.market.share_basis import looks_like_split, rebased, splits_after
+
+ACTION_FIELDS = ["adjusted close", "previous close", "dividend", "capital gains"]
 
 # A step in the adjustment beyond this is a split that the prices have not been put through.
 _LARGEST_PAYOUT = 0.3
@@ -35,7 +38,12 @@ def read_splits(table: Table, column: pd.Series) -> pd.Series:
     return ratios.where(ratios > 0, 1.0)
 
 
-def on_stored_basis(table: Table, bars: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+def on_stored_basis(table: Table, bars: pd.DataFrame, exchange: Exchange) -> tuple[pd.DataFrame, str]:
+    bars, adjustment = _adjusted(table, bars)
+    return bars.drop(columns=["adjusted close", "previous close", "capital gains"], errors="ignore"), adjustment
+
+
+def _adjusted(table: Table, bars: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """The bars adjusted for the splits that they list, with `dividend` and `split`; and their adjustment.
 
     `bars` is in order. Dividends are cash a share, NaN where the file cannot tell.

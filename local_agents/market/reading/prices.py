@@ -9,7 +9,7 @@ import pandas as pd
 from local_agents.errors import BadInputError
 from local_agents.market.exchanges import Exchange, exchange_of
 from local_agents.market.intervals import Interval
-from local_agents.market.reading.actions import on_stored_basis, read_splits
+from local_agents.market.reading.actions import ACTION_FIELDS, on_stored_basis, read_splits
 from local_agents.market.reading.aliases import aliases_of
 from local_agents.market.reading.bar_times import bar_starts, with_known_at
 from local_agents.market.reading.date_spellings import CLOCK
@@ -18,9 +18,9 @@ from local_agents.market.reading.options import NO_OPTIONS, ReadOptions
 from local_agents.market.reading.result import Reading
 from local_agents.market.reading.table import NoRowsError, Table, read_table
 from local_agents.market.shapes import PRICE_COLUMNS
-from local_agents.market.share_basis import LONGEST_CLOSURE, looks_like_split
+from local_agents.market.share_basis import LONGEST_CLOSURE
 
-_NUMBERS = [*PRICE_COLUMNS, "volume", "tick volume", "adjusted close", "dividend"]
+_NUMBERS = [*PRICE_COLUMNS, "volume", "tick volume", *ACTION_FIELDS]
 _BINANCE_COLUMNS = 12
 # Hundredths, as Yahoo spells them.
 _MINOR_CURRENCIES = {"GBp": "GBp", "GBX": "GBp", "GBx": "GBp", "gbx": "GBp", "ZAc": "ZAc", "ZAC": "ZAc"}
@@ -51,9 +51,9 @@ def _read_bars(ticker: str, table: Table) -> Reading:
     bars["date"], interval = bar_starts(table, exchange)
     bars = _one_for_each_time(table, _complete_rows(table, bars), interval)
     _check_values(table, bars)
-    bars, adjustment = on_stored_basis(table, with_known_at(table, bars, exchange, interval))
+    bars, adjustment = on_stored_basis(table, with_known_at(table, bars, exchange, interval), exchange)
     _warn_of_oddities(table, bars, exchange, interval)
-    rows = bars.drop(columns=["tick volume", "adjusted close"], errors="ignore").set_index("date")
+    rows = bars.drop(columns="tick volume", errors="ignore").set_index("date")
     return Reading(ticker, rows, table.warnings, None, interval, _currency(table), adjustment)
 
 
@@ -76,7 +76,8 @@ def _complete_rows(table: Table, bars: pd.DataFrame) -> pd.DataFrame:
 def _with_actions_carried(table: Table, bars: pd.DataFrame, unpriced: pd.Series) -> pd.DataFrame:
     """The priced bars. A dividend or split on a row with no prices takes effect at the next of them."""
     priced = bars[~unpriced].sort_values("date", kind="stable")
-    for name, nothing, combine in (("dividend", 0.0, np.add), ("split", 1.0, np.multiply)):
+    actions = (("dividend", 0.0, np.add), ("capital gains", 0.0, np.add), ("split", 1.0, np.multiply))
+    for name, nothing, combine in actions:
         if name in bars:
             stranded = bars[unpriced & (bars[name].fillna(nothing) != nothing)].drop_duplicates()
             following = pd.Series(priced["date"].searchsorted(stranded["date"]), index=stranded.index)
@@ -125,12 +126,6 @@ def _warn_of_oddities(table: Table, bars: pd.DataFrame, exchange: Exchange, inte
     table.warn(pd.Series(outside, bars.index), f"with an open or close outside the {span}'s range")
     unscheduled = f"on a day with no {exchange.calendar} session, known from that day's end"
     table.warn(bars["estimated"], unscheduled if interval.daily else f"outside {exchange.calendar}'s hours")
-    jump = bars["open"] / bars["close"].shift()
-    if (jumps := looks_like_split(jump)).any():
-        hundredfold = jump.between(70, 140) | jump.between(1 / 140, 1 / 70)
-        counted = "which a backtest would count as a return"
-        table.warn(hundredfold, f"with a hundredfold jump like a switch between pence and pounds, {counted}")
-        table.warn(jumps & ~hundredfold, f"with an overnight jump like an unadjusted split, {counted}")
     steps = bars["date"].diff()
     if exchange.calendar == "24/7":
         table.warn(steps > interval.length, "after a gap of missing bars")
