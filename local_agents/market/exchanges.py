@@ -2,12 +2,17 @@
 
 import math
 import re
+import tomllib
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cache
+from difflib import get_close_matches
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from local_agents.errors import BadInputError
 from local_agents.market.intervals import Interval
 
 _DAY = pd.Timedelta(days=1)
@@ -82,56 +87,92 @@ _WEEKDAYS = Exchange("24/5", "UTC", "USD")
 
 # A coin tied to the dollar counts as the dollar.
 _CRYPTO_PAIR = re.compile(r".+(?:-(USD|EUR|GBP|JPY|CAD|AUD|INR|KRW|BTC|ETH)|USDT|USDC)|(?:BTC|ETH)(USD|EUR)")
-_CURRENCY_PAIR_OR_FUTURE = re.compile(r"(?:[A-Z]{3})?([A-Z]{3})=X|.+=F")
-# Each exchange with its tickers' suffixes and its indices. GBp, ILA and ZAc are hundredths, as quoted there.
-_LISTINGS = {
-    ".AS ^AEX": Exchange("XAMS", "Europe/Amsterdam", "EUR"),
-    ".AT": Exchange("ASEX", "Europe/Athens", "EUR"),
-    ".AX ^AXJO ^AORD": Exchange("XASX", "Australia/Sydney", "AUD"),
-    ".BA ^MERV": Exchange("XBUE", "America/Argentina/Buenos_Aires", "ARS"),
-    ".BK": Exchange("XBKK", "Asia/Bangkok", "THB"),
-    ".BO .NS ^BSESN ^NSEI ^NSEBANK": Exchange("XBOM", "Asia/Kolkata", "INR"),
-    ".BR ^BFX": Exchange("XBRU", "Europe/Brussels", "EUR"),
-    ".CO": Exchange("XCSE", "Europe/Copenhagen", "DKK"),
-    ".DE ^GDAXI ^STOXX50E": Exchange("XETR", "Europe/Berlin", "EUR"),
-    ".HE": Exchange("XHEL", "Europe/Helsinki", "EUR"),
-    ".HK ^HSI": Exchange("XHKG", "Asia/Hong_Kong", "HKD"),
-    ".IR": Exchange("XDUB", "Europe/Dublin", "EUR"),
-    ".IS": Exchange("XIST", "Europe/Istanbul", "TRY"),
-    ".JK ^JKSE": Exchange("XIDX", "Asia/Jakarta", "IDR"),
-    ".JO": Exchange("XJSE", "Africa/Johannesburg", "ZAc"),
-    ".KL ^KLSE": Exchange("XKLS", "Asia/Kuala_Lumpur", "MYR"),
-    ".KS .KQ ^KS11": Exchange("XKRX", "Asia/Seoul", "KRW"),
-    ".L ^FTSE": Exchange("XLON", "Europe/London", "GBp"),
-    ".LS": Exchange("XLIS", "Europe/Lisbon", "EUR"),
-    ".MC ^IBEX": Exchange("XMAD", "Europe/Madrid", "EUR"),
-    ".MI": Exchange("XMIL", "Europe/Rome", "EUR"),
-    ".MX ^MXX": Exchange("XMEX", "America/Mexico_City", "MXN"),
-    ".NZ ^NZ50": Exchange("XNZE", "Pacific/Auckland", "NZD"),
-    ".OL": Exchange("XOSL", "Europe/Oslo", "NOK"),
-    ".PA ^FCHI": Exchange("XPAR", "Europe/Paris", "EUR"),
-    ".SA ^BVSP": Exchange("BVMF", "America/Sao_Paulo", "BRL"),
-    ".SI ^STI": Exchange("XSES", "Asia/Singapore", "SGD"),
-    ".SS .SZ": Exchange("XSHG", "Asia/Shanghai", "CNY"),
-    ".ST ^OMX": Exchange("XSTO", "Europe/Stockholm", "SEK"),
-    ".SW ^SSMI": Exchange("XSWX", "Europe/Zurich", "CHF"),
-    ".T ^N225": Exchange("XTKS", "Asia/Tokyo", "JPY"),
-    ".TA": Exchange("XTAE", "Asia/Jerusalem", "ILA"),
-    ".TO .V .NE .CN ^GSPTSE": Exchange("XTSE", "America/Toronto", "CAD"),
-    ".TW .TWO ^TWII": Exchange("XTAI", "Asia/Taipei", "TWD"),
-    ".VI ^ATX": Exchange("XWBO", "Europe/Vienna", "EUR"),
-    ".WA": Exchange("XWAR", "Europe/Warsaw", "PLN"),
+_MONEY = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|TRY|ZAR|MXN|BRL|CNY|CNH|HKD|SGD|INR|KRW"
+_CURRENCY_PAIR_OR_FUTURE = re.compile(
+    rf"(?:[A-Z]{{3}})?([A-Z]{{3}})=X|.+=F|(?:{_MONEY}|XAU|XAG)[._]?({_MONEY})|[A-Z]{{3}}([A-Z]{{3}})\.FOREX"
+)
+_MARKET_FIRST = re.compile(r"(SH|SZ|BJ|HK)\.?(\d{4,6})")  # Baostock, Futu and Qlib.
+# Classes, units, rights, warrants and preferred shares, as in BRK.B, ACME.WS and BAC.PR.L.
+_US_SHARE_CLASS = re.compile(r"[A-Z][^.]*(?:\.(?:[A-Z]|UN|UT|RT|WI|WD|WT[A-Z]?|WS[A-Z]?|PR?[A-Z]|CL[A-Z]))+")
+_US_SERIES = re.compile(r"[A-Z]+\.(?:PR|WS|WT)\.[A-Z]")
+_NUMBERED = re.compile(r"(?:A(?=\d{6}$))?(\d{3}[A-Z]$|\d+(?=$|[-_.]|[A-Z]{2}$))[-_.]?(.*)")
+# The markets whose codes look like that, the likeliest first.
+_NUMBERED_MARKETS = {
+    r"(60|68|5\d|90)\d{4}": [".SS"],
+    r"(00[0-3]|30[01])\d{3}": [".SZ", ".KS"],
+    r"\d{6}": [".KS", ".KQ"],
+    r"0\d+|\d{1,3}": [".HK"],
+    r".{4}": [".T", ".HK", ".TW"],
 }
-_BY_MARK = {mark: exchange for marks, exchange in _LISTINGS.items() for mark in marks.split()}
 
 
+@lru_cache(maxsize=2**14)
 def exchange_of(ticker: str) -> Exchange:
+    """New York's if the name gives none, as for AAPL and BRK.B."""
+    return _named_exchange(ticker) or NEW_YORK
+
+
+def require_known_market(ticker: str) -> None:
+    """Refuse a name that is no US ticker and gives no other market, so would get New York's clock."""
+    if _named_exchange(ticker) is not None:
+        return
+    numbered = _NUMBERED.fullmatch(ticker)
+    root, suffix = numbered.groups() if numbered else ticker.rpartition(".")[::2]
+    mark = f".{suffix}"
+    if not root or (_US_SHARE_CLASS.fullmatch(ticker.lstrip("^")) and mark not in _listings()["ambiguous"]):
+        return
+    fault = "gives no market" if mark == "." else "has a suffix that is unknown or ambiguous"
+    raise BadInputError(
+        f"{ticker} {fault}, so its hours and currency are unknown; spell it as Yahoo Finance does, such as "
+        f"{' or '.join(_likely_spellings(root, mark))}, or {root}.US if it trades in New York"
+    )
+
+
+def _likely_spellings(root: str, mark: str) -> list[str]:
+    if mark in _by_mark():
+        return [root + mark]
+    if f".{root}" in _by_mark() and len(mark) > 3:  # LSE.VOD has its market first.
+        root, mark = mark[1:], f".{root}"
+    by_code = (marks for code, marks in _NUMBERED_MARKETS.items() if re.fullmatch(code, root))
+    marks = _listings()["ambiguous"].get(mark) or (next(by_code, None) if root[0].isdecimal() else None)
+    if not marks:
+        suffixes = [known for known in _by_mark() if known.startswith(".")]
+        alike = [_by_mark()[known] for known in get_close_matches(mark, suffixes, n=1, cutoff=0.75)]
+        marks = [known for known in suffixes if _by_mark()[known] in alike][:1] or [".L", ".DE", ".TO"]
+    return [(root.lstrip("0").zfill(4) if each == ".HK" else root) + each for each in marks]
+
+
+def _named_exchange(ticker: str) -> Exchange | None:
+    if first := _MARKET_FIRST.fullmatch(ticker):
+        ticker = f"{first[2]}.{first[1]}"
+    root, dot, mark = ticker.rpartition(".")
+    if mark == "INDX":
+        return _by_mark().get(f"^{root}", NEW_YORK)
+    if _US_SERIES.fullmatch(ticker):  # Or the L of BAC.PR.L would be London.
+        return NEW_YORK
+    after_number = _by_mark().get(f"#.{mark}") if root.isdecimal() else None
+    if listed := after_number or _by_mark().get(dot + mark):
+        return listed
+    # Vendors and brokers put suffixes of their own on pairs: BTC-USD.CC, EURUSD.PRO.
     for pattern, exchange in ((_CRYPTO_PAIR, CRYPTO), (_CURRENCY_PAIR_OR_FUTURE, _WEEKDAYS)):
-        if pair := pattern.fullmatch(ticker):
+        if pair := pattern.fullmatch(ticker) or pattern.fullmatch(root):
             quote = next(filter(None, pair.groups()), "USD")
             return exchange if quote == exchange.currency else replace(exchange, currency=quote)
-    _, dot, mark = ticker.rpartition(".")
-    return _BY_MARK.get(dot + mark, NEW_YORK)
+    return CRYPTO if dot and mark in ("CC", "X") else None  # BTC.X is how Stocktwits writes a coin.
+
+
+@cache
+def _listings() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("exchanges.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def _by_mark() -> dict[str, Exchange]:
+    return {
+        mark: Exchange(calendar, zone, currency)
+        for calendar, zone, currency, marks in _listings()["markets"]
+        for mark in marks.split()
+    }
 
 
 def local_day(ticker: str, at: pd.Timestamp) -> date:
@@ -142,16 +183,30 @@ def local_day(ticker: str, at: pd.Timestamp) -> date:
 @cache
 def _schedule(name: str, first_year: int, last_year: int) -> pd.DataFrame:
     """Hours in UTC by session date, for at least those years as far as the calendar knows them."""
+    start, end = pd.Timestamp(first_year, 1, 1), pd.Timestamp(last_year, 12, 31)
+    if plain := _listings()["without_holidays"].get(name):
+        return _plain_schedule(start, end, *plain)
     import exchange_calendars  # Slow to import, and reading the store does not need it.
 
     calendar = exchange_calendars.get_calendar(name)
-    start, end = pd.Timestamp(first_year, 1, 1), pd.Timestamp(last_year, 12, 31)
     if start < calendar.first_session or end > calendar.last_session:
         start, end = min(start, calendar.first_session), max(end, calendar.last_session)
         calendar = exchange_calendars.get_calendar(
             name, start=max(start, calendar.bound_min() or start), end=min(end, calendar.bound_max() or end)
         )
     return calendar.schedule
+
+
+def _plain_schedule(
+    start: pd.Timestamp, end: pd.Timestamp, zone: str, weekdays: str, opens: str, closes: str
+) -> pd.DataFrame:
+    days = pd.bdate_range(start, end, freq="C", weekmask=weekdays, unit="ns")
+    hours = {
+        name: (days + pd.Timedelta(f"{clock}:00")).tz_localize(zone).tz_convert("UTC")
+        for name, clock in (("open", opens), ("close", closes))
+    }
+    no_break = pd.Series(pd.NaT, index=days, dtype="datetime64[ns, UTC]")
+    return pd.DataFrame(hours, index=days).assign(break_start=no_break, break_end=no_break)
 
 
 @cache
