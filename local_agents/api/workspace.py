@@ -7,6 +7,7 @@ import pandas as pd
 from local_agents.api import frames
 from local_agents.api.arguments import (
     Columns,
+    File,
     MaybeText,
     MaybeTickers,
     MaybeWhole,
@@ -26,6 +27,7 @@ from local_agents.api.arguments import (
 )
 from local_agents.api.results import BacktestResult, DecideResult, TuneResult
 from local_agents.backtest.baselines import BASELINES
+from local_agents.backtest.omitted import Omitted
 from local_agents.config import merged, nested, validated
 from local_agents.desk.protocol import Strategy
 from local_agents.errors import BadInputError
@@ -34,7 +36,7 @@ from local_agents.market.kinds import Kind, parse_kind
 from local_agents.market.reading.options import ReadOptions
 from local_agents.market.simulated import Signal, simulate
 from local_agents.runs import workspace
-from local_agents.runs.backtest import backtest_strategy
+from local_agents.runs.backtest import backtest_strategy, backtest_weights
 from local_agents.runs.decide import run_decide
 from local_agents.runs.importing import import_frame, import_path, report_import
 from local_agents.runs.portfolio_file import read_portfolio
@@ -153,6 +155,41 @@ class Workspace:
             day_of(start),
             day_of(end),
             Interval.parse(interval),
+        )
+        return frames.of_backtest(result)
+
+    @checked
+    def backtest_weights(
+        self,
+        weights: File,
+        *,
+        start: When = None,
+        end: When = None,
+        omitted: MaybeText = None,
+        columns: Columns = None,
+        date_format: MaybeText = None,
+        interval: Text = "1d",
+        encoding: MaybeText = None,
+        config: Place = None,
+        settings: Overrides = None,
+    ) -> BacktestResult:
+        """Play a file of weights. `omitted` is "close" or "keep", for the names that a date leaves out."""
+        if omitted is not None:
+            _require_one_of("omitted", omitted, *Omitted)
+        options = ReadOptions(
+            date_format=date_format,
+            columns=columns or {},
+            interval=Interval.parse(interval),
+            encoding=encoding,
+        )
+        result = backtest_weights(
+            self._folders,
+            _settings(config, settings),
+            Path(weights).expanduser(),
+            day_of(start),
+            day_of(end),
+            options,
+            Omitted(omitted) if omitted else None,
         )
         return frames.of_backtest(result)
 

@@ -43,11 +43,24 @@ def register(commands: Commands) -> None:
         metavar="FILE",
         help="score what `decide --record` wrote; by default the workspace's journal",
     )
+    omitted = parser.add_mutually_exclusive_group()
+    for reading, meaning in (("close", "is closed"), ("keep", "stays until its own next row")):
+        omitted.add_argument(
+            f"--{reading}-omitted",
+            dest="omitted",
+            action="store_const",
+            const=reading,
+            help=f"a position that a date of --weights leaves out {meaning}",
+        )
     add_file_options(parser)
     add_interval(parser, default=None)
 
 
 def _run(arguments: Namespace, context: Context) -> Output:
+    if arguments.omitted and not arguments.weights:
+        raise BadInputError(
+            f"--{arguments.omitted}-omitted says how to read a file. Give --weights FILE too."
+        )
     if any(name.lower().endswith(".toml") for name in arguments.tickers):
         return _compare(arguments, context)
     from local_agents.market.intervals import DAILY
@@ -57,14 +70,14 @@ def _run(arguments: Namespace, context: Context) -> Output:
         return _score_journal(arguments, context)
     if bool(arguments.tickers) == bool(arguments.weights):
         raise BadInputError("Name the tickers, or give --weights FILE, which names its own; not both.")
+    from local_agents.backtest.omitted import Omitted
     from local_agents.runs.backtest import backtest_strategy, backtest_weights
 
     workspace, settings, first, last = context.workspace, context.settings, arguments.first, arguments.last
     interval, strategy = arguments.interval, arguments.strategy or "desk"
     if arguments.weights:
-        result = backtest_weights(
-            workspace, settings, arguments.weights, first, last, file_options(arguments, arguments.interval)
-        )
+        options, omitted = file_options(arguments, interval), arguments.omitted and Omitted(arguments.omitted)
+        result = backtest_weights(workspace, settings, arguments.weights, first, last, options, omitted)
     else:
         result = backtest_strategy(workspace, settings, strategy, arguments.tickers, first, last, interval)
     return Output(_document(result), _text(result), _failure(result))

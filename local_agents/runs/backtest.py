@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from local_agents.backtest.baselines import BASELINES, BUY_AND_HOLD
+from local_agents.backtest.omitted import Omitted, refuse_if_ambiguous
 from local_agents.backtest.schedule import earliest_starts
 from local_agents.backtest.verdict import judge
 from local_agents.backtest.weights_file import read_weights
@@ -108,10 +109,11 @@ def backtest_weights(
     first: date | None,
     last: date | None,
     options: ReadOptions,
+    omitted: Omitted | None = None,
 ) -> BacktestResult:
     # Only the gross limit applies to a user's own weights, unless the user asks for a long-only run.
     allow_short = settings.limits.allow_short or "allow_short" not in settings.limits.model_fields_set
-    targets = read_weights(path, options, allow_short=allow_short)
+    targets = read_weights(path, options, allow_short=allow_short, omitted=omitted)
     tickers = sorted({target.ticker for target in targets})
     market, window = load_window(workspace, tickers, first, last, options.interval or DAILY)
     starts, earliest = bar_starts(market, window).to_numpy(), earliest_starts(market, targets)
@@ -123,8 +125,10 @@ def backtest_weights(
             "session, so none can be filled. Move --to later."
         )
     simulation = replay.replay_weights(market, window, targets, settings)
+    if omitted is None:
+        refuse_if_ambiguous(path, market, targets, simulation, settings.limits.max_gross)
     played = Played("weights", simulation, _only_trades(inside + carried_in))
-    task = OwnWeights(path=path, options=options, allow_short=allow_short)
+    task = OwnWeights(path=path, options=options, allow_short=allow_short, omitted=omitted)
     return conclude(workspace, settings, market, window, played, task)
 
 

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from pydantic import Field, JsonValue, TypeAdapter
 from pydantic_core import to_json, to_jsonable_python
 
+from local_agents.backtest.omitted import Omitted
 from local_agents.backtest.window import Window
 from local_agents.config import flattened
 from local_agents.desk.briefs import BUILT_IN
@@ -39,10 +40,13 @@ class Play(Frozen):
 
 
 class OwnWeights(Frozen):
+    """With no `omitted`, rows keep the names that a date leaves out, and a matrix closes them."""
+
     kind: Literal["weights"] = "weights"
     path: Path
     options: ReadOptions
     allow_short: bool
+    omitted: Omitted | None = None
 
 
 class Journal(Frozen):

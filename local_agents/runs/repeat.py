@@ -101,7 +101,9 @@ def _without_desk(market: Market, recipe: Recipe) -> Mapping[str, object]:
     window, settings = recipe.window, recipe.settings
     match recipe.task:
         case OwnWeights() as task:
-            targets = read_weights(task.path, task.options, allow_short=task.allow_short)
+            targets = read_weights(
+                task.path, task.options, allow_short=task.allow_short, omitted=task.omitted
+            )
             simulation = replay.replay_weights(market, window, targets, settings)
         case Journal(path=path):
             simulation = replay_journal(market, path, window, settings)

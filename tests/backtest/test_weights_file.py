@@ -1,5 +1,6 @@
 import pytest
 
+from local_agents.backtest.omitted import Omitted
 from local_agents.backtest.weights_file import read_weights
 from local_agents.errors import BadInputError
 from local_agents.market.intervals import Interval
@@ -9,10 +10,10 @@ from tests.backtest.markets import hold
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, allow_short=True, **options):
+    def read(text, allow_short=True, omitted=None, **options):
         path = tmp_path / "weights.csv"
         path.write_bytes(text.encode())
-        return read_weights(path, ReadOptions(**options), allow_short=allow_short)
+        return read_weights(path, ReadOptions(**options), allow_short=allow_short, omitted=omitted)
 
     return read
 
@@ -97,7 +98,12 @@ def test_a_bad_row_is_named_with_its_cause(read, row, cause):
     [
         ("", "empty"),
         ("date,ticker,weight\n", "no rows"),
-        ("date,AAPL,AMZN\n2024-01-02,0.5,0.5\n", "no column for .*ticker, weight"),
+        ("date,name,share\n2024-01-02,AAPL,0.5\n", "no column for .*ticker, weight"),
+        ("date,A,B\n2024-01-02,0.5,50\n", "line 2, column 'B': .* write 50% or 0.5"),
+        ("date,A,a\n2024-01-02,0.5,0.5\n", "two columns are headed 'A'"),
+        ("date,A,B\n2024-01-02,0.5,\n2024-01-02,,0.5\n", "line 3 repeats an earlier date"),
+        ("date,A,B\n2024-01-02,0.5,\n,,0.5\n", "line 3: the date is missing"),
+        ("date,A,B\n2024-01-02,0,\n", "holds no position"),
         ("2024-01-02,A,1\n2024-01-03,A,0\n", "no column for .*ticker, weight"),
     ],
 )
@@ -129,3 +135,53 @@ def test_a_side_column_may_not_contradict_the_weight(read):
     assert read("date,ticker,weight,side\n2024-01-02,A,-0.5,short\n")[0].weight == -0.5
     with pytest.raises(BadInputError, match="line 2: 'Side' says Short but the weight is a long"):
         read("date,ticker,weight,Side\n2024-01-02,A,0.5,Short\n")
+
+
+ROTATION = [hold(1, "A", 0.6), hold(1, "DAY", 0.4), hold(14, "A", 0), hold(14, "DAY", 1), hold(15, "DAY", 0)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,A,DAY,NEVER\n2024-01-02,0.6,0.4,\n2024-01-15,,1,\n2024-01-16,,,\n",
+        "date,A,DAY\n2024-01-16,0.0,0.0\n2024-01-15,NaN,1.0\n2024-01-02,0.6,0.4\n",
+        ",Date,a,day,Cash,Total\n0,2024-01-02,60%,40%,0%,100%\n1,2024-01-15,-,100%,0%,100%\n2,2024-01-16,,,100%,\n",
+        "Date;A (%);DAY (%)\n02.01.2024;60,0;40\n15.01.2024;;100\n16.01.2024;;\n",
+    ],
+)
+def test_each_row_of_a_matrix_is_the_whole_portfolio(read, text):
+    assert read(text) == ROTATION
+
+
+def test_a_matrix_may_have_its_dates_as_an_unnamed_index(read):
+    assert read(",A,B,C\n2024-01-02,0.6,,-0.4\n") == [hold(1, "A", 0.6), hold(1, "C", -0.4)]
+
+
+def test_a_matrix_keeps_its_blanks_on_request(read):
+    found = read("date,A,B\n2024-01-02,0.6,\n2024-01-03,,0.4\n2024-01-04,0,\n", omitted=Omitted.KEEP)
+    assert found == [hold(1, "A", 0.6), hold(2, "B", 0.4), hold(3, "A", 0)]
+
+
+def test_a_name_that_is_left_out_is_closed_once(read):
+    text = "date,ticker,weight\n2024-01-04,C,1\n2024-01-03,B,1\n2024-01-02,A,-0.5\n2024-01-02,B,0.5\n"
+    assert read(text, omitted=Omitted.CLOSE) == [
+        *(hold(1, "A", -0.5), hold(1, "B", 0.5)),
+        *(hold(2, "A", 0), hold(2, "B", 1)),
+        *(hold(3, "B", 0), hold(3, "C", 1)),
+    ]
+
+
+def test_one_instant_is_one_portfolio_though_it_is_two_dates(read):
+    rows = [f"2024-01-09T21:00-05:00,{ticker},0.5" for ticker in ("AAPL", "7203.T")]
+    found = read("\n".join(["date,ticker,weight", *rows]), omitted=Omitted.CLOSE)
+    assert found == [hold(8, "AAPL", 0.5), hold(9, "7203.T", 0.5)]
+
+
+def test_on_intraday_bars_each_time_is_a_portfolio(read):
+    text = "date,ticker,weight\n2024-01-02 10:00,A,1\n2024-01-02 12:00,B,1\n"
+    found = read(text, omitted=Omitted.CLOSE, interval=Interval.parse("1h"))
+    assert [(f"{each.at:%H:%M}", each.ticker, each.weight) for each in found] == [
+        ("15:00", "A", 1),
+        ("17:00", "A", 0),
+        ("17:00", "B", 1),
+    ]
