@@ -206,7 +206,6 @@ BROKEN = {
     "line 3 has 7 fields": PRICES.replace("1030", "1,030"),
     "line 3: high 1000 is below the low": PRICES.replace("1030", "1000"),
     "line 2: low -990 is negative": PRICES.replace("990", "-990"),
-    "line 2: low 0 is not positive": PRICES.replace("990", "0"),
     "line 3: open 'abc' is not a number": PRICES.replace("1011", "abc"),
     "line 3: '2024-13-12' is not a date": PRICES.replace("01-12", "13-12"),
     "line 2: 'Jan 2024' is not a date": dated("%b %Y"),

@@ -25,7 +25,7 @@ _LEVEL = re.compile(rf"(bid|ask)(?:s(?=\d))?(\d*)({'|'.join(_SIZES + _PRICES)})?
 
 
 def read_book(path: Path, ticker: str | None, options: ReadOptions = NO_OPTIONS) -> list[Reading]:
-    table = read_table(path, aliases_of("book"), options)
+    table = read_table(path, aliases_of("book"), options, ticker=ticker)
     table.require("date")
     return table.read_each(ticker, _read_snapshots)
 

@@ -18,7 +18,9 @@ _UNREAD_SUFFIXES = (".xls", ".ods", ".numbers", ".zip", ".gz", ".pdf")
 _JSON_START = re.compile(r"\s*(\{|\[\s*([{\[\]]|$))")
 
 
-def read_cells(path: Path, known: set[str], options: ReadOptions, layout: Layout | None) -> Cells:
+def read_cells(
+    path: Path, known: set[str], options: ReadOptions, layout: Layout | None, ticker: str | None
+) -> Cells:
     """`known` holds the plain column names by which a header is recognised."""
     suffix = path.suffix.lower()
     with opened(path) as file:
@@ -28,7 +30,7 @@ def read_cells(path: Path, known: set[str], options: ReadOptions, layout: Layout
             return parquet_cells(file)
         if suffix in (".xlsx", ".xlsm"):
             return workbook_cells(file, known, layout)
-        lines = read_lines(file, options.encoding)
+        lines = read_lines(file, options.encoding, ticker)
         first = next(lines, "")
         if suffix in _JSON or _JSON_START.match(first):
             return json_cells(chain([first], lines), path.stat().st_size, known, layout)

@@ -16,7 +16,7 @@ from local_agents.market.symbols import normalise_ticker
 
 
 def read_fundamentals(path: Path, ticker: str | None, options: ReadOptions = NO_OPTIONS) -> list[Reading]:
-    document = _document(path, options)
+    document = _document(path, options, ticker)
     if isinstance(document, dict) and "facts" in document:
         if ticker is None:
             raise NoTickerError("the SEC's files name no ticker; give --ticker")
@@ -32,10 +32,10 @@ def read_fundamentals(path: Path, ticker: str | None, options: ReadOptions = NO_
     return read_statement_table(path, ticker, options)
 
 
-def _document(path: Path, options: ReadOptions) -> Any:
+def _document(path: Path, options: ReadOptions, ticker: str | None) -> Any:
     """None for what is not one JSON document: the table reader takes it, or says what is wrong with it."""
     try:
-        return json.loads(read_text(path, options)) if path.suffix.lower() == ".json" else None
+        return json.loads(read_text(path, options, ticker)) if path.suffix.lower() == ".json" else None
     except (ValueError, RecursionError):
         return None
 
@@ -51,4 +51,4 @@ def _polygon_reading(reports: list[dict[str, Any]], ticker: str | None) -> Readi
     rows, profile, warnings = from_polygon(reports)
     if named and ticker not in named:
         warnings.append(f"its reports are marked {named[0]} but stored as {ticker}")
-    return Reading(ticker, rows, warnings, profile)
+    return Reading(ticker, rows, warnings, profile, marked=tuple(named))

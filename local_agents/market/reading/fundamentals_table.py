@@ -29,7 +29,7 @@ _OTHER_UNIT = 60  # Beyond any likely split, and short of pence against pounds.
 def read_statement_table(path: Path, ticker: str | None, options: ReadOptions) -> list[Reading]:
     named = aliases_of("fundamentals")
     tagged = {metric: (*named[metric], *map(plain, concepts)) for metric, concepts in CONCEPTS.items()}
-    table = read_table(path, {**named, **tagged}, options)
+    table = read_table(path, {**named, **tagged}, options, ticker=ticker)
     table.require("date")
     return [_reading(name, part) for name, part in table.by_ticker(ticker).items()]
 
@@ -60,7 +60,8 @@ def _reading(ticker: str, table: Table) -> Reading:
         raise BadInputError(f"its figures are in {' and '.join(currencies[:3])}; keep those in one currency")
     currency = next(iter(currencies), table.options.currency or "")
     profile = profile_rows(rows, stated_text(table, "name")[figures["end"].idxmax()], currency)
-    return Reading(ticker, rows, table.warnings + warnings, profile)
+    marked = tuple(filter(None, table.owners())) if table.whole is None else (ticker,)
+    return Reading(ticker, rows, table.warnings + warnings, profile, marked=marked)
 
 
 def _check_units(figures: pd.DataFrame) -> None:

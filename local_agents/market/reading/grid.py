@@ -1,6 +1,7 @@
 """Delimited text and worksheets: rows in which the header has to be found."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
@@ -18,6 +19,7 @@ _SEPARATORS = ",;\t|"
 _TOTALS = {"Total", "TOTAL", "total", "Totals", "Total:", "Grand Total", "Summe", "合计"}
 _LONGEST_CELL = 2**24  # A column that is never read may hold whole articles.
 _TICKER_LABELS = ("ticker", "tickers", "symbol", "symbols")
+_FIGURE = re.compile(r"\d(?!\d*\.[A-Z]+$)")  # 0700.HK is a ticker.
 
 
 def delimited_cells(lines: Iterator[str], known: set[str], layout: Layout | None) -> Cells:
@@ -35,7 +37,7 @@ def header_score(rows: Iterable[Row], known: set[str]) -> tuple[tuple[int, bool,
     for position, (_, row) in enumerate(islice(rows, HEADER_WITHIN_ROWS)):
         cells = row[:MAX_COLUMNS]
         names = [name for name in map(plain, cells) if name in known]
-        figures = sum(cell[:1].isdigit() for cell in cells)
+        figures = sum(1 for cell in cells if _FIGURE.match(cell))
         # C and V are also tickers, and a title such as "Date, 2024-01-02" names a field beside a figure.
         weight = sum(min(len(name), 2) for name in names) + len(set(names)) - bool(names and figures)
         if position == 0 or (weight, figures > 2) > best[0][:2]:

@@ -28,7 +28,7 @@ _CODES = {
 
 
 def read_insider(path: Path, ticker: str | None, options: ReadOptions = NO_OPTIONS) -> list[Reading]:
-    table = read_table(path, aliases_of("insider"), options)
+    table = read_table(path, aliases_of("insider"), options, ticker=ticker)
     table.require("code", "shares", *([] if table.positions("filed") else ["date"]))
     return [
         Reading(name, _trades(name, part), part.warnings) for name, part in table.by_ticker(ticker).items()

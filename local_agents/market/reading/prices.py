@@ -12,24 +12,49 @@ from local_agents.market.intervals import Interval
 from local_agents.market.reading.actions import ACTION_FIELDS, on_stored_basis, read_splits
 from local_agents.market.reading.aliases import aliases_of
 from local_agents.market.reading.bar_times import bar_starts, with_known_at
+from local_agents.market.reading.date_column import find_date_column
 from local_agents.market.reading.date_spellings import CLOCK
 from local_agents.market.reading.numbers import read_numbers
 from local_agents.market.reading.options import NO_OPTIONS, ReadOptions
 from local_agents.market.reading.result import Reading
-from local_agents.market.reading.table import NoRowsError, Table, read_table
+from local_agents.market.reading.share_series import add_market_suffix, keep_shares
+from local_agents.market.reading.table import Table, read_table
+from local_agents.market.reading.usable_bars import usable_bars
+from local_agents.market.reading.wide_closes import stacked_closes
 from local_agents.market.shapes import PRICE_COLUMNS
 from local_agents.market.share_basis import LONGEST_CLOSURE
 
-_NUMBERS = [*PRICE_COLUMNS, "volume", "tick volume", *ACTION_FIELDS]
+_NUMBERS = [
+    *PRICE_COLUMNS,
+    "volume",
+    "tick volume",
+    *(name for name in ACTION_FIELDS if name != "previous close"),
+]
 _BINANCE_COLUMNS = 12
 # Hundredths, as Yahoo spells them.
 _MINOR_CURRENCIES = {"GBp": "GBp", "GBX": "GBp", "GBx": "GBp", "gbx": "GBp", "ZAc": "ZAc", "ZAC": "ZAc"}
 
 
 def read_prices(path: Path, ticker: str | None, options: ReadOptions = NO_OPTIONS) -> list[Reading]:
-    table = read_table(path, aliases_of("prices"), options, _headerless)
-    table.require("date", *PRICE_COLUMNS)
+    table = read_table(path, aliases_of("prices"), options, _headerless, ticker)
+    table = stacked_closes(table, ticker) or table
+    find_date_column(table)
+    if _has_closes_alone(table):
+        table.warnings.append(
+            "it has closes alone, so each bar's open, high and low are its close: an order is filled at the "
+            "next close, and stops see only closes"
+        )
+    else:
+        table.require("date", *PRICE_COLUMNS)
+    add_market_suffix(table)
     return table.read_each(ticker, _read_bars)
+
+
+def _has_closes_alone(table: Table) -> bool:
+    """Not where three unknown columns could be the open, high and low, which --map would give."""
+    if any(map(table.positions, PRICE_COLUMNS[:3])) or not all(map(table.positions, ("date", "close"))):
+        return False
+    return table.cells.shape[1] - len({at for name in table.aliases for at in table.positions(name)}) < 3
 
 
 def _headerless(row: list[str]) -> list[str] | None:
@@ -44,79 +69,21 @@ def _headerless(row: list[str]) -> list[str] | None:
 
 def _read_bars(ticker: str, table: Table) -> Reading:
     exchange = exchange_of(ticker)
+    keep_shares(table)
     columns = {name: column for name in _NUMBERS if (column := table.column(name)) is not None}
-    bars = read_numbers(table, columns)
+    if previous := table.columns("previous close"):
+        columns["previous close"] = previous[0]
+    bars = read_numbers(table, columns, dispensable=["previous close"])
+    if "open" not in bars:  # The close before would be a price from before the order.
+        bars = bars.assign(**dict.fromkeys(PRICE_COLUMNS, bars["close"]))
     if (splits := table.column("split")) is not None:
         bars["split"] = read_splits(table, splits)
     bars["date"], interval = bar_starts(table, exchange)
-    bars = _one_for_each_time(table, _complete_rows(table, bars), interval)
-    _check_values(table, bars)
+    bars = usable_bars(table, bars, interval)
     bars, adjustment = on_stored_basis(table, with_known_at(table, bars, exchange, interval), exchange)
     _warn_of_oddities(table, bars, exchange, interval)
     rows = bars.drop(columns="tick volume", errors="ignore").set_index("date")
     return Reading(ticker, rows, table.warnings, None, interval, _currency(table), adjustment)
-
-
-def _complete_rows(table: Table, bars: pd.DataFrame) -> pd.DataFrame:
-    undated = bars["date"].isna()
-    unpriced = ~undated & np.isnan(bars[PRICE_COLUMNS].to_numpy()).any(axis=1)
-    if undated.any() or unpriced.any():
-        table.warn(undated, "with no date left out")
-        table.warn(unpriced, "with empty prices left out")
-        bars = _with_actions_carried(table, bars[~undated], unpriced[~undated])
-    if bars.empty:
-        raise NoRowsError("no row has a date and all of open, high, low and close; export it again")
-    if "tick volume" in bars and not ("volume" in bars and bars["volume"].any()):
-        bars["volume"] = bars["tick volume"]  # A market with no exchange has no other.
-    volume = bars["volume"] if "volume" in bars else pd.Series(np.nan, index=bars.index)
-    table.warn(volume.isna(), "with no volume stored with a volume of 0")
-    return bars.assign(volume=volume.fillna(0.0))
-
-
-def _with_actions_carried(table: Table, bars: pd.DataFrame, unpriced: pd.Series) -> pd.DataFrame:
-    """The priced bars. A dividend or split on a row with no prices takes effect at the next of them."""
-    priced = bars[~unpriced].sort_values("date", kind="stable")
-    actions = (("dividend", 0.0, np.add), ("capital gains", 0.0, np.add), ("split", 1.0, np.multiply))
-    for name, nothing, combine in actions:
-        if name in bars:
-            stranded = bars[unpriced & (bars[name].fillna(nothing) != nothing)].drop_duplicates()
-            following = pd.Series(priced["date"].searchsorted(stranded["date"]), index=stranded.index)
-            usable = following < len(priced)
-            table.warn(usable, f"with empty prices, whose {name} goes to the next bar")
-            table.warn(~usable, f"with empty prices and no bar after it, whose {name} is not stored")
-            values = priced[name].fillna(nothing).to_numpy(copy=True)
-            combine.at(values, following[usable].to_numpy(), stranded[name][usable].to_numpy())
-            priced[name] = values
-    return priced
-
-
-def _check_values(table: Table, bars: pd.DataFrame) -> None:
-    values = {name: bars[name].to_numpy() for name in _NUMBERS if name in bars and name != "adjusted close"}
-    faults = [(values[name] < 0, name, "is negative") for name in values]
-    faults += [(values[name] == 0, name, "is not positive") for name in PRICE_COLUMNS]
-    faults += [(values["high"] < values["low"], "high", "is below the low")]
-    for rows, name, fault in faults:
-        if rows.any():
-            raise BadInputError(
-                f"{table.place(pd.Series(rows, bars.index))}: {name} {values[name][rows][0]:g} {fault}; "
-                "correct or remove the row"
-            )
-
-
-def _one_for_each_time(table: Table, bars: pd.DataFrame, interval: Interval) -> pd.DataFrame:
-    if not bars["date"].is_unique:
-        repeated = bars.duplicated()
-        table.warn(repeated, "left out as repeated")
-        bars = bars[~repeated]
-        conflicting = bars["date"].duplicated()
-        if conflicting.any():
-            start = bars["date"][conflicting].iloc[0]
-            when = f"{start:%Y-%m-%d}" if interval.daily else f"{start:%Y-%m-%d %H:%M} UTC"
-            raise BadInputError(
-                f"{table.place(bars['date'] == start)} and {table.place(conflicting)} give different values "
-                f"for {when}; remove the wrong duplicate, or for two tickers give --map ticker=COLUMN"
-            )
-    return bars if bars["date"].is_monotonic_increasing else bars.sort_values("date")
 
 
 def _warn_of_oddities(table: Table, bars: pd.DataFrame, exchange: Exchange, interval: Interval) -> None:

@@ -40,8 +40,8 @@ def json_cells(lines: Iterator[str], size: int, known: set[str], layout: Layout 
 
 
 def as_text(value: Any) -> str:
-    if isinstance(value, dict):  # Services give a publisher or an author as an object.
-        value = value.get("screen_name") or value.get("username") or value.get("name")
+    if isinstance(value, dict):  # Services give a publisher, a ticker or an author as an object.
+        value = next(filter(None, map(value.get, ("screen_name", "username", "symbol", "name"))), None)
     if isinstance(value, str):
         # JSON can escape half of a surrogate pair, as in a cut-off emoji, which no UTF-8 store can hold.
         return value if value.isascii() else value.encode(errors="replace").decode()

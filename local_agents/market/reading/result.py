@@ -9,7 +9,10 @@ from local_agents.market.intervals import Interval
 
 @dataclass(frozen=True)
 class Reading:
-    """`rows` is in the store's shape. `profile` is for fundamentals, and what follows it for prices."""
+    """`rows` is in the store's shape. `profile` is for fundamentals, and the next three for prices.
+
+    `marked` holds the tickers that a file of statements gives its company.
+    """
 
     ticker: str
     rows: pd.DataFrame
@@ -18,3 +21,4 @@ class Reading:
     interval: Interval | None = None
     currency: str | None = None
     adjustment: str = "unknown"
+    marked: tuple[str, ...] = ()

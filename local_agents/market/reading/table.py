@@ -18,10 +18,13 @@ from local_agents.market.reading.formats import read_cells
 from local_agents.market.reading.grid import Layout
 from local_agents.market.reading.options import NO_OPTIONS, ReadOptions
 from local_agents.market.reading.result import Reading
+from local_agents.market.reading.ticker_spellings import as_ticker, spellings_of
 from local_agents.market.symbols import normalise_ticker
 
 _Answer = TypeVar("_Answer")
-_INDEX = ("", "index", "unnamed0")
+INDEX_NAMES = ("", "index", "unnamed0")
+# A list of objects, in JSON or as pandas prints it: [{"id": 11, "symbol": "ACME"}].
+_SYMBOL_IN_OBJECT = re.compile(r"""["'](?:SYMBOL|TICKER)["']: ?["']([^"']*)""")
 _NO_VALUE = "null NaN NaT none n/a #n/a na <na> - -- . \u2013 \u2014"
 _BLANKS = pa.array(
     [case(word) for word in _NO_VALUE.split() for case in (str, str.lower, str.upper, str.title)]
@@ -41,7 +44,8 @@ class Table:
     """`cells` is indexed by place in the file. Whoever reads the table adds to its `warnings`.
 
     `mapped` holds the positions of the columns that --map gave to a field. One ticker's part of a file has
-    the `whole` file beside it, which may settle how dates and numbers are written.
+    the `whole` file beside it, which may settle how dates and numbers are written. So may the country
+    of the `ticker`, where that is known.
     """
 
     cells: pd.DataFrame
@@ -52,6 +56,7 @@ class Table:
     warnings: list[str] = field(default_factory=list)
     mapped: dict[str, list[int]] = field(default_factory=dict)
     whole: "Table | None" = None
+    ticker: str | None = None
     _settled: dict[Hashable, Any] = field(default_factory=dict)
 
     def positions(self, field_name: str, *, mapped: bool = True) -> list[int]:
@@ -108,8 +113,11 @@ class Table:
 
     def by_ticker(self, ticker: str | None) -> dict[str, "Table"]:
         """The rows of the ticker, or with None of each one that the file names."""
-        owners = self._owners()
+        owners = self.owners()
         unowned = owners.pop("", np.empty(0, "int64"))
+        written = [] if ticker is None else spellings_of(ticker, owners)
+        if ticker is not None and written:
+            owners[ticker] = np.unique(np.concatenate([owners.pop(name) for name in written]))
         named = list(owners)
         # Those that every row names, as a file about one ticker does even where its rows list others too.
         in_all = [name for name, rows in owners.items() if len(rows) + len(unowned) == len(self.cells)]
@@ -118,8 +126,9 @@ class Table:
         if ticker is None and len(named) == 1:
             ticker = normalise_ticker(named[0])
         if ticker is not None and (ticker in in_all or in_all == named):
-            if named and ticker not in named:
+            if named and not spellings_of(ticker, named):
                 self.warn(self._outside([unowned]), f"marked {_listed(named, 2)} but stored as {ticker}")
+            self.ticker = ticker
             return {ticker: self}
         if ticker is None or self.options.in_folder:
             return self._each_ticker(owners)
@@ -127,7 +136,7 @@ class Table:
             raise BadInputError(f"it holds {_listed(named, 5)} but not {ticker}; give one of its tickers")
         others = _listed([name for name in named if name != ticker], 5)
         self.warn(self._outside([owners[ticker]]), f"left out as not {ticker} but {others}")
-        return {ticker: self._part(owners[ticker], self.warnings)}
+        return {ticker: self._part(ticker, owners[ticker], self.warnings)}
 
     def read_each(self, ticker: str | None, read: Callable[[str, "Table"], Reading]) -> list[Reading]:
         """`read` for each part that `by_ticker` gives. Of several, one with no usable row is left out."""
@@ -136,10 +145,10 @@ class Table:
         for name in list(parts):
             try:
                 readings.append(read(name, part := parts.pop(name)))
-            except NoRowsError:
+            except NoRowsError as error:
                 if part.whole is None or not (readings or parts):
                     raise
-                empty += [*part.warnings, f"{name} is left out, as it has no usable row"]
+                empty += [*part.warnings, f"{name} is left out: {error}"]
         readings[0].warnings.extend(empty)
         return readings
 
@@ -159,7 +168,7 @@ class Table:
             where = self.place(rows) if count == 1 else f"first at {self.place(rows)}"
             self.warnings.append(f"{count} row{'s' if count > 1 else ''} {what} ({where})")
 
-    def _owners(self) -> dict[str, np.ndarray]:
+    def owners(self) -> dict[str, np.ndarray]:
         """The positions of each name's rows. A cell may list several, as news services do."""
         positions = self.positions("ticker")
         if not positions:
@@ -167,25 +176,31 @@ class Table:
         column = self.cells.iloc[:, positions[0]]  # As written, since NA is a ticker.
         found: dict[str, list[np.ndarray]] = {}
         for cell, rows in column.groupby(column.array).indices.items():
-            names = {name.strip(" \t\"'[]$") for name in re.split("[,;|]", cell.upper())}
+            text = cell.upper()
+            listed = _SYMBOL_IN_OBJECT.findall(text) if "{" in text else re.split("[,;|]", text)
+            names = {name.strip(" \t\"'[]$") for name in listed}
             for name in names - {"", "NULL", "N/A", "-"} or {""}:
                 found.setdefault(name, []).append(rows)
         return {name: np.sort(np.concatenate(found[name])) for name in sorted(found)}
 
     def _each_ticker(self, owners: dict[str, np.ndarray]) -> dict[str, "Table"]:
-        valid = {name: rows for name, rows in owners.items() if _is_ticker(name)}
-        odd = _listed([name for name in owners if name not in valid], 5)
+        valid: dict[str, np.ndarray] = {}
+        for name, rows in owners.items():
+            if ticker := as_ticker(name):
+                valid[ticker] = np.union1d(valid[ticker], rows) if ticker in valid else rows
+        odd = _listed([name for name in owners if not as_ticker(name)], 5)
         if not valid:
             raise BadInputError(f"{odd} are not tickers; write them like AAPL, BRK-B, 0700.HK or ^GSPC")
         self.warn(self._outside(list(valid.values())), f"left out for want of a ticker {odd}".strip())
         # What concerns the whole file is said once, with the first ticker.
         first = next(iter(valid))
         return {
-            name: self._part(rows, self.warnings if name == first else []) for name, rows in valid.items()
+            name: self._part(name, rows, self.warnings if name == first else [])
+            for name, rows in valid.items()
         }
 
-    def _part(self, rows: np.ndarray, warnings: list[str]) -> "Table":
-        return replace(self, cells=self.cells.take(rows), warnings=warnings, whole=self)
+    def _part(self, ticker: str, rows: np.ndarray, warnings: list[str]) -> "Table":
+        return replace(self, cells=self.cells.take(rows), warnings=warnings, whole=self, ticker=ticker)
 
     def _outside(self, kept: list[np.ndarray]) -> pd.Series:
         outside = np.ones(len(self.cells), bool)
@@ -194,17 +209,24 @@ class Table:
 
 
 def read_table(
-    path: Path, aliases: Aliases, options: ReadOptions = NO_OPTIONS, layout: Layout | None = None
+    path: Path,
+    aliases: Aliases,
+    options: ReadOptions = NO_OPTIONS,
+    layout: Layout | None = None,
+    ticker: str | None = None,
 ) -> Table:
+    """A `ticker` only lets an error suggest the encoding of its country."""
     known = set(chain(*aliases.values(), (plain(n) for n in options.columns.values() if not n.isdecimal())))
-    cells = read_cells(path, known, options, layout)
+    cells = read_cells(path, known, options, layout, ticker)
     if cells.frame.empty:
         raise BadInputError("it has no rows of data; export it again")
     table = Table(cells.frame, aliases, options, cells.unit, cells.separator, cells.warnings)
     for name, column in options.columns.items():
         _map_column(table, name, column)
     # A frame saved with its dates as the index has no name over them.
-    unnamed = "date" in aliases and not table.positions("date") and plain(table.cells.columns[0]) in _INDEX
+    unnamed = (
+        "date" in aliases and not table.positions("date") and plain(table.cells.columns[0]) in INDEX_NAMES
+    )
     if unnamed and not table.at(0).str.fullmatch(r"\d{0,7}").all():
         table.mapped["date"] = [0]
     return table
@@ -227,13 +249,6 @@ def _map_column(table: Table, name: str, column: str) -> None:
         raise BadInputError(f"--map {name}={column} names no column; choose from {table.header()}")
     elif not table.options.in_folder:
         raise BadInputError(f"--map {name}={column} names no field; choose from {', '.join(fields)}")
-
-
-def _is_ticker(name: str) -> bool:
-    try:
-        return bool(normalise_ticker(name))
-    except BadInputError:
-        return False
 
 
 def _listed(names: list[str], most: int) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 from local_agents.errors import BadInputError
 from local_agents.market.exchanges import exchange_of
 from local_agents.market.reading.aliases import aliases_of
+from local_agents.market.reading.date_column import find_date_column
 from local_agents.market.reading.known_at import read_known_at
 from local_agents.market.reading.options import NO_OPTIONS, ReadOptions
 from local_agents.market.reading.result import Reading
@@ -16,20 +17,22 @@ from local_agents.market.reading.wording import tidy
 MAX_TEXT_CHARACTERS = 20_000
 
 _SIGNED = "^(.*\\S)[ \u00a0]{2}(\\S.*)$"
+_TAKEN_DOWN = r"(?i)\[ ?(?:removed|deleted)[^\]]*\]"
 _YES = ("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai")
 
 
 def read_news(path: Path, ticker: str | None, options: ReadOptions = NO_OPTIONS) -> list[Reading]:
-    return _read_table(path, "news", options).read_each(ticker, _read_headlines)
+    return _read_table(path, "news", ticker, options).read_each(ticker, _read_headlines)
 
 
 def read_social(path: Path, ticker: str | None, options: ReadOptions = NO_OPTIONS) -> list[Reading]:
-    return _read_table(path, "social", options).read_each(ticker, _read_posts)
+    return _read_table(path, "social", ticker, options).read_each(ticker, _read_posts)
 
 
-def _read_table(path: Path, kind: str, options: ReadOptions) -> Table:
-    table = read_table(path, aliases_of(kind), options)
-    table.require("date", "text")
+def _read_table(path: Path, kind: str, ticker: str | None, options: ReadOptions) -> Table:
+    table = read_table(path, aliases_of(kind), options, ticker=ticker)
+    find_date_column(table)
+    table.require("date", "title" if table.positions("title") else "text")
     table.drop_unknown_columns()  # Links and whole articles may be most of a file.
     return table
 
@@ -47,9 +50,21 @@ def _read_headlines(ticker: str, table: Table) -> Reading:
 
 
 def _read_posts(ticker: str, table: Table) -> Reading:
-    text, author = (tidy(_texts(table, name)) for name in ("text", "author"))
+    text, author = _with_titles(table), tidy(_texts(table, "author"))
     repost = text.str.startswith("RT @") | _texts(table, "repost").str.lower().isin(_YES)
     return _dated(ticker, table, {"text": text, "author": author, "repost": repost}, "author")
+
+
+def _with_titles(table: Table) -> pd.Series:
+    """Each post's title and then its body, which on a forum may be missing, taken down or very long."""
+    if not table.positions("title") or ("text" in table.mapped and "title" not in table.mapped):
+        return tidy(_texts(table, "text"))
+    title, written = tidy(_texts(table, "title")), table.column("text")
+    if written is None:
+        return title
+    body = tidy(written.mask(written.str.fullmatch(_TAKEN_DOWN) | (written == title), ""))
+    stop = title.mask(title.str.contains(r"[^.!?:。]$"), title + ".")
+    return (stop + " " + body).str.strip().where(body != "", title).str[:MAX_TEXT_CHARACTERS]
 
 
 def _texts(table: Table, field: str) -> pd.Series:
