@@ -1,5 +1,6 @@
 """Settings as users write them: TOML files and dotted keys, laid over one another and then validated."""
 
+import reprlib
 import tomllib
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -13,19 +14,28 @@ from pydantic_core import ErrorDetails
 from local_agents.errors import BadInputError
 
 FORMAT_VERSION = 1
+_DEEPEST = 20  # no file of ours needs more than six levels
+# Above any amount of money and any 64-bit seed, yet sums and powers of it stay finite.
+_LARGEST = 10**20
 
 Table = dict[str, Any]
 Checked = TypeVar("Checked", bound=BaseModel)
+_Document = TypeVar("_Document")
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = _SHORT.maxother = 200
 
 
 def read_toml(path: Path) -> Table:
     """The file's table, less its optional `format_version`."""
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table = require_shallow(tomllib.loads(path.read_text(encoding="utf-8-sig")), str(path))
+    except RecursionError as error:
+        raise too_deep(str(path)) from error
     except OSError as error:
         raise BadInputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except ValueError as error:
         raise BadInputError(f"{path} is not valid TOML in UTF-8: {error}. Correct the file.") from error
+    _require_usable_numbers(table, str(path))
     if (found := table.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise BadInputError(
             f"{path} has format {found!r} and this release reads format {FORMAT_VERSION}. "
@@ -43,18 +53,33 @@ def parse_assignments(assignments: Iterable[str]) -> Table:
             raise BadInputError(f"--set {assignment!r} is not key=value. Write, say, --set debate.rounds=2.")
         try:
             values[key] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
+        except RecursionError as error:
+            raise too_deep(f"--set {key[:40]}") from error
+        except ValueError:
             values[key] = text
     return nested(values)
 
 
 def nested(dotted: Mapping[str, Any]) -> Table:
-    return merged(
-        *(
-            reduce(lambda inner, name: {name: inner}, key.split(".")[::-1], value)
-            for key, value in dotted.items()
-        )
-    )
+    tables = []
+    for key, value in dotted.items():
+        table = reduce(lambda inner, name: {name: inner}, key.split(".")[::-1], value)
+        tables.append(require_shallow(table, f"The setting {key[:40]}"))
+    return merged(*tables)
+
+
+def require_shallow(document: _Document, subject: str) -> _Document:
+    """Checked level by level, since all else that walks a document does so by recursion."""
+    level: list[Any] = [document]
+    for _ in range(_DEEPEST):
+        level = [inner for each in level for _, inner in _parts(each)]
+        if not level:
+            return document
+    raise too_deep(subject)
+
+
+def too_deep(subject: str) -> BadInputError:
+    return BadInputError(f"{subject} is nested too deeply. Use under {_DEEPEST} levels of tables and lists.")
 
 
 def flattened(table: Mapping[str, Any], prefix: str = "") -> Table:
@@ -78,15 +103,35 @@ def merged(*tables: Mapping[str, Any]) -> Table:
 
 
 def validated(kind: type[Checked], table: Mapping[str, Any], source: str = "") -> Checked:
+    _require_usable_numbers(require_shallow(table, source or "The input"), source)
     try:
-        return kind.model_validate(table)
+        checked = kind.model_validate(table)
     except ValidationError as error:
         problem = _explain(kind, error.errors()[0])
         raise BadInputError(f"{source}: {problem}" if source else problem) from error
+    _require_usable_numbers(checked.model_dump(by_alias=True), source)  # text such as "1e308" is one only now
+    return checked
 
 
 def with_values(settings: Checked, dotted: Mapping[str, Any], source: str = "") -> Checked:
     return validated(type(settings), merged(settings.model_dump(mode="json"), nested(dotted)), source)
+
+
+def _parts(value: object) -> Iterable[tuple[Any, object]]:
+    """What a table holds, by name, or a list, with no names."""
+    if isinstance(value, Mapping):
+        return value.items()
+    return [("", each) for each in value] if isinstance(value, list | tuple) else ()
+
+
+def _require_usable_numbers(value: object, source: str, key: str = "") -> None:
+    """One bound for every number, so that a setting with no natural limit cannot overflow a run."""
+    if isinstance(value, int | float) and not abs(value) <= _LARGEST:
+        shown = repr(value) if isinstance(value, float) else "so large"
+        problem = f"{key} cannot be {shown}. Give a finite number of at most {_LARGEST:.0e}."
+        raise BadInputError(f"{source}: {problem}" if source else problem)
+    for name, inner in _parts(value):
+        _require_usable_numbers(inner, source, f"{key}.{name}".strip("."))
 
 
 def _explain(kind: type[BaseModel], error: ErrorDetails) -> str:
@@ -101,7 +146,7 @@ def _explain(kind: type[BaseModel], error: ErrorDetails) -> str:
     if error["type"] == "model_type":
         return f"{key} is a group of settings. Name one: {', '.join(k for k in known if k.startswith(key))}."
     if error["type"] != "extra_forbidden":
-        return f"{key} cannot be {value!r}. {error['msg'].removeprefix('Value error, ')}."
+        return f"{key} cannot be {_SHORT.repr(value)}. {error['msg'].removeprefix('Value error, ')}."
     key = next(iter(flattened({key: value})), key)
     if close := get_close_matches(key.lower(), known, n=3, cutoff=0.7):
         return f"There is no setting {key}. Did you mean {' or '.join(close)}?"
