@@ -40,6 +40,8 @@ def describe_orders(decisions: Sequence[Decision], sizing: Sequence[SizedOrder])
                 f"from {size.weight_before:.1%} to {size.weight_after:.1%} of equity."
             )
             lines += [f"    {cut.why}" for cut in size.cuts]
+        if size and size.note:
+            lines.append(f"    {size.note}")
     return "\n".join(map(one_line, lines))
 
 

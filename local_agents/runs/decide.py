@@ -56,6 +56,8 @@ def run_decide(
     held = list(portfolio.positions) if portfolio else []
     market = store.load(list(dict.fromkeys(asked + held)), interval)
     views = [_view(market, name, None if as_of is None else store.instant(name, as_of)) for name in asked]
+    if as_of is None:
+        _require_current(market)
     for ticker in held:  # before model time is spent on orders that could not be sized
         _view(market, ticker, max(view.at for view in views))
     with closing(Panel(workspace, settings.models)) as panel:
@@ -106,6 +108,19 @@ def _log_run(workspace: Workspace, recipe: Recipe, decisions: Sequence[Decision]
         experiment.log(run_id, entry)
         write_traces(experiment, [*map(decision_span, decisions)], run_id)
     return run_id
+
+
+def _require_current(market: Market) -> None:
+    """With no date given, today is the newest bar of any ticker that is decided on or held."""
+    ends = {ticker: market.bars(ticker)["known_at"].iloc[-1] for ticker in market.tickers}
+    newest = max(ends, key=lambda ticker: ends[ticker])
+    if stale := [ticker for ticker, end in ends.items() if end < ends[newest] - STALE_AFTER]:
+        last = market.bars(stale[0]).index[-1].date()
+        raise BadInputError(
+            f"{stale[0]} has no price in the {STALE_AFTER.days} days up to {ends[newest]:%Y-%m-%d %H:%M} "
+            f"UTC, the last bar of {newest}: its prices are stale, and end on {last}. Import or fetch later "
+            f"ones, leave {', '.join(stale)} out, or give --as-of {min(ends.values()).date()}."
+        )
 
 
 def _view(market: Market, ticker: str, at: pd.Timestamp | None) -> MarketView:

@@ -1,6 +1,7 @@
 """Turns decisions into shares to trade, for a given portfolio and under the simulation's own limits."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from local_agents.backtest.targets import Decided
 from local_agents.errors import BadInputError
 from local_agents.frozen import Frozen
 from local_agents.market.view import Market
+from local_agents.risk.limits import LimitSettings
 from local_agents.risk.order import Side
 from local_agents.risk.portfolio import DUST, LIMIT_NAMES, PortfolioLimits, limit_weights
 from local_agents.runs.portfolio_file import Portfolio
@@ -18,14 +20,17 @@ from local_agents.runs.settings import Settings
 
 
 class SizedCut(Frozen):
-    limit: CutReason
+    limit: CutReason | Literal["allow_short"]
     before: float
     after: float
     why: str
 
 
 class SizedOrder(Frozen):
-    """Worked out at `price`, the last close, before costs. A negative `shares_to_trade` is a sale."""
+    """Worked out at `price`, the last close, before costs. A negative `shares_to_trade` is a sale.
+
+    `note` says why a position stays above what the order asks for.
+    """
 
     ticker: str
     price: float
@@ -34,6 +39,7 @@ class SizedOrder(Frozen):
     weight_before: float
     weight_after: float
     cuts: tuple[SizedCut, ...]
+    note: str | None = None
 
 
 def size_orders(
@@ -56,11 +62,17 @@ def size_orders(
         )
     limits = PortfolioLimits.of(settings.limits, len(tickers))
     held = shares * prices / equity
-    wanted = held.copy()
+    wanted, forced, notes = held.copy(), dict[int, tuple[SizedCut, ...]](), dict[int, str]()
     for decision in decisions:
         column = tickers.index(decision.ticker)
-        if decision.order:
-            wanted[column] = decision.order.side.sign * decision.order.size * limits.max_weight
+        if order := decision.order:
+            wanted[column] = asked = order.side.sign * order.size * limits.max_weight
+            # A flat order is a verdict down, in a run that may not go short.
+            direction = 1 if order.side is Side.LONG else -1
+            if direction * (held[column] - asked) > DUST:
+                wanted[column], forced[column] = _what_may_stay(held[column], order.side, settings.limits)
+                if abs(wanted[column] - asked) > DUST:
+                    notes[column] = _note(wanted[column], asked)
         elif decision.closes is Side.of(held[column]):
             wanted[column] = 0
     drawdown = max(1 - equity / (portfolio.peak_equity or equity), 0)
@@ -76,7 +88,9 @@ def size_orders(
             shares_to_trade=changes[column] if steps[-1, column] else 0.0 - shares[column],
             weight_before=held[column],
             weight_after=steps[-1, column],
-            cuts=tuple(
+            note=notes.get(column),
+            cuts=forced.get(column, ())
+            + tuple(
                 SizedCut(
                     limit=CutReason(name),
                     before=before,
@@ -91,6 +105,29 @@ def size_orders(
         )
         for column in (tickers.index(decision.ticker) for decision in decisions)
     ]
+
+
+def _what_may_stay(held: float, side: Side, limits: LimitSettings) -> tuple[float, tuple[SizedCut, ...]]:
+    """A position that is already past its order stays, unless a limit that the user set forbids it.
+
+    The equal share is a default for sizing orders, and no such limit.
+    """
+    if held < 0 and not limits.allow_short and "allow_short" in limits.model_fields_set:
+        why = f"The short of {-held:.1%} of equity is closed: limits.allow_short is false."
+        return 0.0, (SizedCut(limit="allow_short", before=held, after=0.0, why=why),)
+    if side is Side.FLAT or limits.max_weight is None or abs(held) <= limits.max_weight + DUST:
+        return held, ()
+    most = side.sign * limits.max_weight
+    why = (
+        f"Cut from {held:.1%} to {most:.1%} of equity: limits.max_weight lets one ticker take "
+        f"{limits.max_weight:.1%}."
+    )
+    return most, (SizedCut(limit=CutReason.MAX_WEIGHT, before=held, after=most, why=why),)
+
+
+def _note(stays: float, asked: float) -> str:
+    rule = "A decision to buy does not sell" if stays > 0 else "A decision to sell does not buy"
+    return f"{rule}: the position stays at {stays:.1%} of equity, though the order asks for {asked:.1%}."
 
 
 def _last_close(market: Market, ticker: str, at: pd.Timestamp) -> float:

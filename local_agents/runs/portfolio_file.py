@@ -5,27 +5,18 @@ import logging
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from pydantic import Field, PositiveFloat
 
-from local_agents.config import flattened, read_toml, validated
+from local_agents.config import flattened, read_toml, require_shallow, too_deep, validated
 from local_agents.errors import BadInputError
 from local_agents.frozen import Frozen
-from local_agents.market.reading.aliases import Aliases, plain
-from local_agents.market.reading.numbers import read_numbers
 from local_agents.market.reading.options import NO_OPTIONS, ReadOptions
-from local_agents.market.reading.table import Table, read_table
+from local_agents.market.reading.table import read_table
 from local_agents.market.reading.text import read_text
 from local_agents.market.symbols import normalise_ticker
+from local_agents.runs.holdings_table import ALIASES, read_holdings
 
 _log = logging.getLogger(__name__)
-
-_ALIASES: Aliases = {
-    "ticker": ("ticker", "symbol", "asset", "instrument"),
-    "shares": ("shares", "quantity", "qty", "units", "position", "amount"),
-    "value": ("value", "marketvalue", "currentvalue"),
-}
-_SUMS = {"cash": "cash", "peakequity": "peak_equity"}
 
 
 class Portfolio(Frozen):
@@ -43,8 +34,8 @@ def read_portfolio(path: Path, options: ReadOptions = NO_OPTIONS) -> Portfolio:
         if path.suffix.lower() == ".json":
             document = _read_json(path, options)
         if not isinstance(document, dict):
-            table = read_table(path, _ALIASES, options)
-            document = _from_table(table)
+            table = read_table(path, ALIASES, options)
+            document = read_holdings(table)
             for warning in table.warnings:
                 _log.warning(f"{path}: {warning}")
         if unknown := sorted(document.keys() - Portfolio.model_fields):
@@ -64,30 +55,8 @@ def read_portfolio(path: Path, options: ReadOptions = NO_OPTIONS) -> Portfolio:
 
 def _read_json(path: Path, options: ReadOptions) -> Any:
     try:
-        return json.loads(read_text(path, options))
-    except (ValueError, RecursionError) as error:
+        return require_shallow(json.loads(read_text(path, options)), "it")
+    except RecursionError as error:
+        raise too_deep("it") from error
+    except ValueError as error:
         raise BadInputError(f"it is not valid JSON ({error}); correct the file") from error
-
-
-def _from_table(table: Table) -> dict[str, Any]:
-    table.require("ticker", "shares")
-    names = table.cells.iloc[:, table.positions("ticker")[0]].fillna("").str.strip()  # NA is a ticker
-    cells = table.columns("shares")[0]
-    if (values := table.column("value")) is not None:  # Brokers give cash a value and no quantity.
-        cells = cells.mask((cells == "") & names.map(plain).isin(_SUMS), values)
-    document: dict[str, Any] = {"positions": {}}
-    for row, name, number in zip(
-        names.index, names, read_numbers(table, {"shares": cells})["shares"], strict=True
-    ):
-        try:
-            if pd.isna(number):
-                raise BadInputError("the number of shares is missing; fill it in or remove the row")
-            is_sum = plain(name) in _SUMS
-            totals = document if is_sum else document["positions"]
-            key = _SUMS[plain(name)] if is_sum else normalise_ticker(name)
-        except BadInputError as error:
-            raise BadInputError(f"{table.unit} {row}: {error}") from error
-        totals[key] = totals.get(key, 0) + number
-    if "cash" not in document:
-        raise BadInputError("it has no row for cash; add one with the ticker CASH, even if it is 0")
-    return document

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from local_agents import Workspace
 from tests.scripted import Contrary
 
 RALLY = "--as-of 2024-06-07"
@@ -133,3 +134,26 @@ def test_hourly_crypto_is_decided_and_backtested(cli, shared_data):
     assert decision["evidence"]["technical_analyst"]["sources"][0]["last"] == "2024-11-11T15:00:00Z"
     result = cli("backtest BTCUSDT --interval 1h --from 2024-11-10 --to 2024-11-12 --json").json
     assert result["fills"] and sum(result["outcomes"].values()) == 15
+
+
+@pytest.mark.parametrize("line", ["FRESH STALE", "STALE FRESH", "STALE --portfolio held.csv"])
+def test_a_ticker_whose_prices_ended_long_before_the_others_is_refused(cli, home, line):
+    bars = Workspace().read_data("SIM-A")[["open", "high", "low", "close", "volume"]]
+    for ticker, last in (("FRESH", "2024-12-31"), ("STALE", "2024-06-07")):
+        Workspace().import_data(bars.loc[:last], kind="prices", ticker=ticker)
+    (home / "held.csv").write_text("ticker,shares\nCASH,5000\nFRESH,3\n")
+    line = f"decide {line} --record"
+    refused = cli(line)
+    assert (refused.status, refused.out, (home / "data" / "journal.jsonl").exists()) == (2, "", False)
+    assert "STALE has no price in the 10 days up to 2024-12-31" in refused.err and RALLY in refused.err
+    assert cli(f"{line} {RALLY}").status == 0
+
+
+def test_a_decision_to_buy_says_why_it_adds_nothing_or_which_limit_sells(cli, home):
+    (home / "held.csv").write_text("ticker,shares\nCASH,0\nSIM-A,1000\nSIM-B,1\n")
+    line = f"decide SIM-A {RALLY} --portfolio held.csv --set review.consensus=0"
+    orders = cli(line).out.split("\n\n")[-1]
+    assert "SIM-A: trade, long" in orders and "A decision to buy does not sell" in orders
+    assert "Sell " not in orders
+    orders = cli(f"{line} --set limits.max_weight=0.6").out.split("\n\n")[-1]
+    assert "Sell " in orders and "limits.max_weight lets one ticker take 60.0%" in orders

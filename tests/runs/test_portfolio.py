@@ -14,6 +14,7 @@ from local_agents.runs.portfolio_file import Portfolio, read_portfolio
 from local_agents.runs.replay import replay_decisions
 from local_agents.runs.settings import Settings
 from tests.backtest.markets import day, market_of
+from tests.conftest import ROOT
 
 MARKET = market_of(A=[100, 100], B=[50, 500])
 
@@ -53,6 +54,41 @@ def test_files_as_people_save_them(tmp_path, name, text, encoding):
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "cash", "shares"), [("fidelity", 4_000, 10), ("schwab", 4_000, 10), ("typed", 25_000, 120)]
+)
+def test_a_brokers_cash_rows_are_cash(name, cash, shares):
+    found = read_portfolio(ROOT / "tests" / "cases" / "broker-cash-rows" / f"{name}.csv")
+    assert found == Portfolio(cash=cash, positions={"AAPL": shares})
+
+
+@pytest.mark.parametrize(
+    ("row", "cash", "positions"),
+    [
+        ("FCASH**,HELD IN FCASH,,$40.00", 140, {}),
+        ("CORE**,FDIC-INSURED DEPOSIT SWEEP,40,$40.00", 140, {}),
+        ("VMFXX,VANGUARD FEDERAL MONEY MARKET INVESTOR,40.5,40.5", 140.5, {}),
+        ("SWVXX,,40,", 140, {}),
+        ("Pending Activity,,,-$40.00", 60, {}),
+        ("Cash and Money Market,--,--,($40.00)", 60, {}),
+        (",Cash balance,,40", 140, {}),
+        ("USD,,,40", 140, {}),
+        ("CASH,,1,40", 140, {}),
+        ("Futures Cash,--,--,--", 100, {}),
+        ("Positions Total,--,--,$999.00", 100, {}),
+        ("Total,,12,999", 100, {}),
+        ("Roth account ...123,,,", 100, {}),
+        ("COWZ,PACER US CASH COWS 100 ETF,2,$110.00", 100, {"COWZ": 2}),
+        ("CASH,PATHWARD FINANCIAL INC,2,$140.00", 100, {"CASH": 2}),
+        ("USD,PROSHARES ULTRA SEMICONDUCTORS,2,$130.00", 100, {"USD": 2}),
+        ("VTI,VANGUARD TOTAL STOCK MARKET,2,not priced", 100, {"VTI": 2}),
+    ],
+)
+def test_a_row_is_money_or_shares_by_what_it_means(tmp_path, row, cash, positions):
+    found = read(tmp_path, "p.csv", f"Symbol,Description,Quantity,Market Value\n{row}\nCASH,,,100\n")
+    assert found == Portfolio(cash=cash, positions=positions)
+
+
 def test_a_last_row_with_no_number_is_not_dropped_in_silence(tmp_path, monkeypatch):
     monkeypatch.setattr("local_agents.runs.portfolio_file._log.warning", (warnings := []).append)
     assert read(tmp_path, "p.csv", "ticker,shares\nCASH,5\nAAPL,\n") == Portfolio(cash=5)
@@ -72,6 +108,10 @@ def test_a_table_can_give_the_peak(tmp_path):
         ("p.csv", "ticker,shares\nAAPL,\nCASH,1\n", "line 2: the number of shares is missing"),
         ("p.csv", "ticker,shares\nCASH,1\nApple Inc,1\n", "line 3: 'Apple Inc' is not a ticker"),
         ("p.csv", "ticker,shares\nCASH,1\nAAPL,ten\n", "line 3: shares 'ten' is not a number"),
+        ("p.csv", "ticker,shares,value\nAAPL,,1900\nCASH,1,\n", "line 2: the number of shares is missing"),
+        ("p.csv", "ticker,shares,worth\nBank sweep,,40\n", "line 2: the amount is missing"),
+        ("p.csv", "ticker,shares,value\nCASH,10,700\n", "line 2: .*give the amount once"),
+        ("p.csv", "ticker,shares\nCASH,1e308\n", "cash cannot be 1e.308"),
         ("p.json", '{"cash": 1,', "not valid JSON"),
         ("p.json", '{"positions": {"AAPL": 1}}', "cash is missing"),
         ("p.json", '{"cash": 1, "positions": {"AAPL": NaN}}', "positions.AAPL cannot be nan"),
@@ -111,11 +151,62 @@ def test_other_holdings_count_towards_gross_at_the_prices_of_the_day():
     ]
 
 
+SIX = market_of(**{name: [100, 100] for name in "ABCDEF"})
+
+
+@pytest.mark.parametrize(
+    ("held", "decision", "rules", "shares", "limit", "stays"),
+    [
+        (170, decided("A", 0.5), {}, 0, None, True),
+        (170, decided("A", 1), {}, 0, None, True),  # an equal share is 16.7%, but nobody set it
+        (170, decided("A", 0.5), {"max_weight": 0.2}, 0, None, True),
+        (170, decided("A", 0.5), {"max_gross": 0.1}, 0, None, True),
+        (170, decided("A", 0.5), {"max_weight": 0.12}, -50, "max_weight", True),
+        (170, decided("A", 1), {"preset": "strict"}, -120, "max_weight", False),
+        (170, decided("A", 1), {"max_weight": 0.2}, 30, None, False),
+        (170, decided("A", 0, Side.FLAT), {}, -170, None, False),
+        (-170, decided("A", 0.5, Side.SHORT), {"allow_short": True}, 0, None, True),
+        (
+            -170,
+            decided("A", 1, Side.SHORT),
+            {"allow_short": True, "max_weight": 0.1},
+            70,
+            "max_weight",
+            False,
+        ),
+        (-170, decided("A", 0, Side.FLAT), {}, 0, None, True),
+        (-170, decided("A", 0, Side.FLAT), {"allow_short": False}, 170, "allow_short", False),
+        (-170, decided("A", 1), {"max_weight": 0.1}, 270, None, False),
+    ],
+)
+def test_only_a_limit_that_the_user_set_trades_against_a_decision(
+    held, decision, rules, shares, limit, stays
+):
+    portfolio = Portfolio(cash=99_500 - 100 * held, positions={"A": held} | dict.fromkeys("BCDEF", 1))
+    [order] = size_orders(SIX, [decision], portfolio, limits(**rules))
+    assert (order.shares_to_trade, bool(order.note)) == (pytest.approx(shares), stays)
+    assert [(cut.limit, f"limits.{limit}" in cut.why) for cut in order.cuts] == [(limit, True)] * bool(limit)
+
+
+def test_no_trade_goes_against_its_decision_under_the_default_limits():
+    random = np.random.default_rng(0)
+    for _ in range(40):
+        held = dict(zip("ABCDEF", random.integers(-100, 300, 6).tolist(), strict=True))
+        sides = [list(Side)[number] for number in random.integers(3, size=6)]
+        decisions = [
+            decided(name, random.random() * abs(side.sign), side)
+            for name, side in zip(held, sides, strict=True)
+        ]
+        orders = size_orders(SIX, decisions, Portfolio(cash=70_000, positions=held), Settings())
+        for side, order in zip(sides, orders, strict=True):
+            assert order.shares_to_trade * (1 if side is Side.LONG else -1) >= 0
+
+
 @pytest.mark.parametrize(
     ("decision", "shares", "cuts"),
     [
         (decided("A", 1), 0, ["max_drawdown"]),
-        (decided("A", 0.1), -20, []),
+        (decided("A", 0, Side.FLAT), -30, []),
         (decided("A", closes=Side.LONG), -30, []),
         (decided("A", closes=Side.SHORT), 0, []),
     ],
