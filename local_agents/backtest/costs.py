@@ -33,7 +33,7 @@ class CostSettings(Frozen):
 class AccountSettings(Frozen):
     cash: float = Field(default=100_000, gt=0, description="at the start")
     risk_free_rate: float = Field(
-        default=0, gt=-1, lt=1, description="yearly, 0.04 for 4%; enters Sharpe, and cash does not earn it"
+        default=0, gt=-1, lt=1, description="yearly, 0.04 for 4%; cash earns it, and Sharpe is net of it"
     )
     maintenance_margin: float = Field(
         default=0.3, ge=0, lt=1, description="shorts are covered when equity is under this share of them"

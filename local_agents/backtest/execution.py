@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from local_agents.backtest import filling
 from local_agents.backtest import ledger as books
-from local_agents.backtest.filling import fill_orders
+from local_agents.backtest.filling import cash_out, fill_orders
 from local_agents.backtest.ledger import (
+    DELISTED,
     HORIZON,
     MARGIN_CALL,
     OPENED_PAST_STOP,
@@ -45,15 +46,16 @@ def execute(
     prices: Prices,
     schedule: Records,
     years: NDArray[np.float64],
+    risk_free: NDArray[np.float64],
     past: PastReturns,
     cash: float,
     rules: Rules,
     limits: PortfolioLimits,
 ) -> Ledger:
-    """`years` is the time from the bar before to each bar."""
+    """`years` is the time from the bar before to each bar, and `risk_free` what cash returns in each."""
     bars = np.rec.fromarrays(prices, [(name, "f8") for name in Prices._fields])
     ledger, positions = books.open_books(bars.shape[0], bars.shape[1], cash)
-    _run(bars, schedule, years, past.returns, past.known, rules, limits, ledger, positions)
+    _run(bars, schedule, years, risk_free, past.returns, past.known, rules, limits, ledger, positions)
     fills, cuts = ledger.account[0].fill_count, ledger.account[0].cut_count
     return ledger._replace(fills=ledger.fills[:fills], notes=ledger.notes[:fills], cuts=ledger.cuts[:cuts])
 
@@ -65,6 +67,7 @@ def _loop(sources: int) -> Record:
         bars: Records,
         schedule: Records,
         years: NDArray[np.float64],
+        risk_free: NDArray[np.float64],
         returns: NDArray[np.float64],
         known: NDArray[np.int64],
         rules: Rules,
@@ -81,6 +84,13 @@ def _loop(sources: int) -> Record:
                     position, bar = positions[column], bars[row, column]
                     if math.isnan(bar.open):
                         position.room = math.nan
+                        if moment == _OPEN:
+                            _take_terms(position, column, schedule[row, column], account, cuts)
+                        elif moment == _CLOSE and bar.delisted > 0:
+                            _leave(position, column, DELISTED, UNFILLED, account, cuts)
+                            cash_out(position, column, ledger)
+                        elif moment == _CLOSE and not math.isnan(bar.close):
+                            _sit_out_halt(position, bar, account)
                     elif moment == _OPEN:
                         _take_terms(position, column, schedule[row, column], account, cuts)
                         _open(position, column, bar, rules, account, cuts)
@@ -96,6 +106,9 @@ def _loop(sources: int) -> Record:
                     _call_margin(positions, equity, rules, account, cuts)
                 if _any_due(positions):
                     fill_orders(positions, equity, returns[: known[row]], rules, limits, ledger)
+            if risk_free[row] != 0 and _equity(positions, account) > 0:
+                ledger.flows[row].interest = account.cash * risk_free[row]
+                account.cash += ledger.flows[row].interest
             account.peak = max(account.peak, _equity(positions, account))
         return sources
 
@@ -131,6 +144,9 @@ def _open(position: Record, column: int, bar: Record, rules: Rules, account: Rec
     position.price, position.volume, position.room = bar.open, bar.volume, math.inf
     if rules.impact > 0 or rules.volume_share < math.inf:
         position.room = bar.volume * rules.volume_share if bar.volume > 0 else 0.0
+    position.is_locked = bar.locked > 0 and bar.volume < position.room
+    if position.is_locked:
+        position.room = bar.volume
     if position.side * (bar.open - position.stop) <= 0:
         _leave(position, column, STOP, OPENED_PAST_STOP, account, cuts)
     elif position.side * (bar.open - position.target) >= 0:
@@ -139,6 +155,15 @@ def _open(position: Record, column: int, bar: Record, rules: Rules, account: Rec
         _leave(position, column, HORIZON, UNFILLED, account, cuts)
     elif not math.isnan(position.weight):
         position.may = REDUCE if bar.open < position.zone_low or bar.open > position.zone_high else TRADE
+
+
+@register_jitable
+def _sit_out_halt(position: Record, bar: Record, account: Record) -> None:
+    """The quote still values the position, while its order, exits and horizon wait."""
+    position.price = bar.close
+    for term in (position.weight, position.stop, position.target, position.trail, position.bars_left):
+        if not math.isnan(term):
+            account.waited_in_halt = 1
 
 
 @register_jitable

@@ -9,6 +9,8 @@ from vectorbt.portfolio.enums import ExecuteOrderState, OrderStatus
 from vectorbt.portfolio.nb import buy_nb, sell_nb
 
 from local_agents.backtest.ledger import (
+    AWAITS_SALE,
+    LOCKED_BAR,
     REDUCE,
     TRADE,
     VOLUME,
@@ -51,16 +53,20 @@ def fill_orders(
             held[column] = asked[column] = position.shares * position.price / equity
             if position.may == TRADE:
                 asked[column] = position.weight
-            elif position.may == REDUCE:
+            elif position.may == REDUCE or (math.isnan(position.room) and not math.isnan(position.weight)):
                 asked[column] = kept_weight(held[column], position.weight)
         steps = limit_weights(held, asked, returns, drawdown, limits)
+        capped, delay = rules.volume_share < math.inf, VOLUME
         for column in range(count):
-            reach = positions[column].room * positions[column].price / equity
+            position = positions[column]
+            reach = 0.0 if math.isnan(position.room) else position.room * position.price / equity
             asked[column] = steps[-1, column]
             if abs(asked[column] - held[column]) > reach:
                 asked[column] = held[column] + math.copysign(reach, asked[column] - held[column])
-        # A sale that volume holds back leaves less room for the purchases.
-        capped = rules.volume_share < math.inf
+                capped = True
+                if position.is_locked or math.isnan(position.room):
+                    delay = AWAITS_SALE
+        # A sale that is held back leaves less room for the purchases.
         reached = limit_weights(held, asked, returns, drawdown, limits) if capped else steps
         left = equity_before
         for column in range(count):
@@ -75,7 +81,18 @@ def fill_orders(
             if changes[column] * direction > 0:
                 _trade(positions[column], column, changes[column], rules, ledger)
     for column in range(count):
-        _settle(positions[column], column, steps, reached[-1, column], account, ledger.cuts)
+        reason = delay
+        if asked[column] != steps[-1, column]:
+            reason = LOCKED_BAR if positions[column].is_locked else VOLUME
+        _settle(positions[column], column, steps, reached[-1, column], reason, account, ledger.cuts)
+
+
+@register_jitable
+def cash_out(position: Record, column: int, ledger: Ledger) -> None:
+    """Close a position at its last price. No trade takes place, so it costs nothing."""
+    if position.shares != 0:
+        _trade(position, column, -position.shares, Rules(0.0, 0.0, 0.0, 0.0, math.inf, 0.0, 0.0), ledger)
+    position.weight = position.room = math.nan
 
 
 @register_jitable
@@ -125,9 +142,15 @@ def _trade(position: Record, column: int, shares: float, rules: Rules, ledger: L
 
 @register_jitable
 def _settle(
-    position: Record, column: int, steps: NDArray[np.float64], reached: float, account: Record, cuts: Records
+    position: Record,
+    column: int,
+    steps: NDArray[np.float64],
+    reached: float,
+    delay: int,
+    account: Record,
+    cuts: Records,
 ) -> None:
-    """Record the cuts. What a limit cut is dropped; what volume or a zone held back stays on order."""
+    """Record the cuts. What a limit cut is dropped; what a `delay` or a zone held back stays on order."""
     if position.may == WAIT:
         return
     for limit in range(len(steps) - 1):
@@ -136,7 +159,7 @@ def _settle(
     if position.may == TRADE:
         position.weight = steps[-1, column]
     if abs(steps[-1, column] - reached) > DUST:
-        record_cut(account, cuts, column, steps[-1, column], reached, VOLUME)
+        record_cut(account, cuts, column, steps[-1, column], reached, delay)
     if abs(position.weight - reached) <= DUST:
         position.weight = np.nan
     position.may = WAIT

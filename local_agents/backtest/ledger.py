@@ -14,8 +14,10 @@ Record: TypeAlias = Any
 Records: TypeAlias = Any
 
 # Compiled code cannot hold a string enum, so it stores a reason as its place in the enum.
-ORDER, STOP, TARGET, HORIZON, MARGIN_CALL = range(len(FillReason))
-VOLUME, OPENED_PAST_STOP, OPENED_PAST_TARGET, UNFILLED = range(len(LIMIT_NAMES), len(CutReason))
+ORDER, STOP, TARGET, HORIZON, MARGIN_CALL, DELISTED = range(len(FillReason))
+VOLUME, LOCKED_BAR, AWAITS_SALE, OPENED_PAST_STOP, OPENED_PAST_TARGET, UNFILLED = range(
+    len(LIMIT_NAMES), len(CutReason)
+)
 # What a position may do at the current moment of a bar.
 WAIT, REDUCE, TRADE = range(3)
 
@@ -26,14 +28,16 @@ def _layout(floats: str, integers: str) -> np.dtype[Any]:
 
 
 # `weight` is the standing order, and the next seven are its terms; NaN is none, since every comparison with
-# it is false. `price` is the latest, and `room` the shares that the bar still allows, NaN with no bar.
+# it is false. `price` is the latest, and `room` the shares that the bar still allows, NaN with no bar or
+# in a halt. `is_locked` says that the bar's single price set that room, and not the user's cap.
 _POSITION = _layout(
-    "weight side zone_low zone_high stop target trail bars_left shares price volume room", "reason may"
+    "weight side zone_low zone_high stop target trail bars_left shares price volume room",
+    "reason may is_locked",
 )
-_ACCOUNT = _layout("cash peak", "bar fill_count cut_count")
+_ACCOUNT = _layout("cash peak", "bar fill_count cut_count waited_in_halt")
 _CUT = _layout("before after", "bar column reason")
 _NOTE = _layout("", "reason is_entry")
-_FLOW = _layout("dividends borrow", "")
+_FLOW = _layout("dividends borrow interest", "")
 
 
 class Rules(NamedTuple):

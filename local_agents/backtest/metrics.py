@@ -26,13 +26,15 @@ class Metrics(Frozen):
     trades: int
 
 
-def measure(returns: ArrayLike, trades: int, periods_per_year: float, risk_free_rate: float) -> Metrics:
+def measure(returns: ArrayLike, trades: int, periods_per_year: float, risk_free: ArrayLike) -> Metrics:
+    """`risk_free` is what cash returns in a bar, or in each. Past ruin a mean return says nothing."""
     annual, drawdown = annual_return(returns, periods_per_year), max_drawdown(returns)
+    excess = np.asarray(returns, dtype=float) - np.asarray(risk_free, dtype=float)
     return Metrics(
         cr=100 * cumulative_return(returns),
         ar=100 * annual,
         mdd=100 * drawdown,
-        sharpe=sharpe(returns, periods_per_year, risk_free_rate),
+        sharpe=sharpe(excess, periods_per_year) if drawdown < 1 else None,
         calmar=annual / drawdown if drawdown > ROUNDING else None,
         trades=trades,
     )
@@ -66,5 +68,9 @@ def sharpe(returns: ArrayLike, periods_per_year: float, risk_free_rate: float = 
     values = np.asarray(returns, dtype=float)
     if values.size < 2 or (deviation := values.std(ddof=1)) < ROUNDING:
         return None
-    risk_free_return = (1 + risk_free_rate) ** (1 / periods_per_year) - 1
-    return float((values.mean() - risk_free_return) / deviation * math.sqrt(periods_per_year))
+    excess = values.mean() - period_return(risk_free_rate, periods_per_year)
+    return float(excess / deviation * math.sqrt(periods_per_year))
+
+
+def period_return(yearly_rate: float, periods_per_year: float) -> float:
+    return float((1 + yearly_rate) ** (1 / periods_per_year) - 1)

@@ -7,12 +7,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from local_agents.backtest.bar_status import BarStatus, session_bars, statuses
+from local_agents.backtest.calendar import sessions_after
 from local_agents.backtest.window import days_of
+from local_agents.market.exchanges import exchange_of
 from local_agents.market.view import Market
+
+SESSIONS_TO_DELISTING = 5
 
 
 class Prices(NamedTuple):
-    """Arrays of bars x tickers. Where a ticker has no bar they hold NaN, but for a dividend of 0."""
+    """Arrays of bars x tickers. Where a ticker has no bar they hold NaN, but for a dividend of 0.
+
+    A halted bar has no open. `locked` is 1 for a bar that fills no more than its volume. `delisted` is 1 from
+    the bar at whose close a ticker with no later prices is cashed.
+    """
 
     open: NDArray[np.float64]
     high: NDArray[np.float64]
@@ -20,6 +29,8 @@ class Prices(NamedTuple):
     close: NDArray[np.float64]
     volume: NDArray[np.float64]
     dividend: NDArray[np.float64]
+    locked: NDArray[np.float64]
+    delisted: NDArray[np.float64]
 
 
 class PastReturns(NamedTuple):
@@ -31,13 +42,24 @@ class PastReturns(NamedTuple):
 
 def align_prices(market: Market, tickers: Sequence[str], starts: pd.DatetimeIndex) -> Prices:
     table = np.full((len(Prices._fields), len(starts), len(tickers)), np.nan)
+    prices, days = Prices(*table), days_of(market, starts)
     for column, ticker in enumerate(tickers):
-        bars = market.bars(ticker)
-        rows = bars.index.get_indexer(starts)
-        values = np.array([bars[name].to_numpy(float) for name in Prices._fields])
-        table[:, rows >= 0, column] = values[:, rows[rows >= 0]]
-    prices = Prices(*table)
+        bars, status = session_bars(market, ticker), statuses(market, ticker)
+        status, rows = status[status != BarStatus.SHUT], bars.index.get_indexer(starts)
+        opens = np.where(status == BarStatus.HALTED, np.nan, bars["open"].to_numpy(float))
+        others = (bars[name].to_numpy(float) for name in ("high", "low", "close", "volume", "dividend"))
+        values = np.array([opens, *others, status == BarStatus.LOCKED])
+        table[: len(values), rows >= 0, column] = values[:, rows[rows >= 0]]
+        if bars.index[-1] < starts[-1]:
+            due = delisting_day(market, ticker)
+            prices.delisted[(days >= due) & ~(days.duplicated(keep="last") & (days == due)), column] = 1
     return prices._replace(dividend=np.nan_to_num(prices.dividend))
+
+
+def delisting_day(market: Market, ticker: str) -> pd.Timestamp:
+    """The session by whose close the ticker's prices are known to have ended, if no later bar comes."""
+    last = days_of(market, session_bars(market, ticker).index[-1:])[0]
+    return sessions_after(exchange_of(ticker), last, SESSIONS_TO_DELISTING)[-1]
 
 
 def total_returns(prices: Prices) -> NDArray[np.float64]:

@@ -16,6 +16,7 @@ class FillReason(StrEnum):
     TARGET = "target"
     HORIZON = "horizon"
     MARGIN_CALL = "margin_call"
+    DELISTED = "delisted"
 
 
 class Fill(Frozen):
@@ -41,6 +42,8 @@ class CutReason(StrEnum):
     MAX_ADDED_VAR = "max_added_var"
     MAX_GROSS = "max_gross"
     VOLUME = "volume"
+    LOCKED_BAR = "locked_bar"
+    AWAITS_SALE = "awaits_sale"
     OPENED_PAST_STOP = "opened_past_stop"
     OPENED_PAST_TARGET = "opened_past_target"
     UNFILLED = "unfilled"
@@ -57,16 +60,48 @@ class Cut(Frozen):
     reason: CutReason
 
 
+class Safeguard(StrEnum):
+    """A rule that keeps a result to what could have happened. None acts on clean data at a rate of 0."""
+
+    HALT = "halt"
+    SHUT_DAY = "shut_day"
+    LOCKED_BAR = "locked_bar"
+    AWAITED_SALE = "awaited_sale"
+    DELISTING = "delisting"
+    MISSING_SESSIONS = "missing_sessions"
+    INTEREST = "interest"
+    RUIN = "ruin"
+
+    @property
+    def rule(self) -> str:
+        return _RULES[self]
+
+
+_RULES = {
+    Safeguard.HALT: "nothing trades in a halt",
+    Safeguard.SHUT_DAY: "a row for a day on which the exchange was shut is left out",
+    Safeguard.LOCKED_BAR: "a bar with a single price fills no more than its volume",
+    Safeguard.AWAITED_SALE: "a purchase waits for the sale that pays for it",
+    Safeguard.DELISTING: "a holding whose prices have ended is cashed at its last close",
+    Safeguard.MISSING_SESSIONS: "missing sessions count as elapsed",
+    Safeguard.INTEREST: "cash earns the risk-free rate",
+    Safeguard.RUIN: "an account that lost all its equity has no Sharpe ratio and no alpha",
+}
+
+
 @dataclass(frozen=True, eq=False)
 class Simulation:
     """`equity`, `returns` and `weights` have a row for each bar, taken at its close, and `days` has its day.
 
-    The first return is against the initial cash. `weights` has a column for each ticker, sorted by name.
-    `entries` counts the fills that opened a position or added to one. `dividends` is net of those owed.
+    The `missing_sessions`, in which no ticker has a bar, have rows too. The first return is against the
+    initial cash, and `risk_free` is what cash returned in each row. `weights` has a column for each ticker,
+    sorted by name. `entries` counts the fills that opened a position or added to one. `dividends` is net of
+    those owed. `safeguards` are those that took effect.
     """
 
     equity: pd.Series
     returns: pd.Series
+    risk_free: pd.Series
     weights: pd.DataFrame
     days: pd.DatetimeIndex
     fills: tuple[Fill, ...]
@@ -75,10 +110,30 @@ class Simulation:
     entries: int
     dividends: float
     borrow_cost: float
+    interest: float
+    missing_sessions: int
+    safeguards: frozenset[Safeguard]
 
     @property
     def daily_returns(self) -> pd.Series:
         return compounded(self.returns, self.days)
+
+    @property
+    def excess_returns(self) -> pd.Series:
+        return self.returns - self.risk_free
+
+    @property
+    def daily_excess_returns(self) -> pd.Series:
+        return self.daily_returns - compounded(self.risk_free, self.days)
+
+    @property
+    def trading_days(self) -> int:
+        """Those with a bar."""
+        return int(self.days.nunique()) - self.missing_sessions
+
+    @property
+    def is_ruined(self) -> bool:
+        return Safeguard.RUIN in self.safeguards
 
     @property
     def fees(self) -> float:

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from local_agents.backtest.prices import Prices
 from local_agents.backtest.targets import Target
 from local_agents.errors import BadInputError
 from local_agents.market.exchanges import exchange_of
@@ -28,19 +27,18 @@ def schedule_targets(
     targets: Iterable[Target],
     tickers: Sequence[str],
     starts: pd.DatetimeIndex,
-    prices: Prices,
 ) -> NDArray[Any]:
     """The terms due at each open, as records of bars x tickers with NaN for none.
 
-    Of several targets that reach one open, the latest wins.
+    Of several targets that reach one open, the latest wins. A ticker that cannot trade then takes its terms
+    all the same, so that the others' purchases know of a sale that is waiting.
     """
     table = np.full((len(starts), len(tickers)), np.array(_NO_TERMS, _TERMS), _TERMS)
     for column, decided in enumerate(_by_ticker(targets, tickers)):
-        bars = np.flatnonzero(~np.isnan(prices.open[:, column]))
-        places = np.searchsorted(starts.to_numpy()[bars], earliest_starts(market, decided))
+        places = np.searchsorted(starts.to_numpy(), earliest_starts(market, decided))
         for target, place in zip(decided, places, strict=True):
-            if place < len(bars):
-                _place(table[:, column], bars[place], target)
+            if place < len(starts):
+                _place(table[:, column], place, target)
     return table
 
 

@@ -7,17 +7,19 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 import vectorbt as vbt
+from numpy.typing import NDArray
 from vectorbt.portfolio.enums import OrderSide, log_dt
 
+from local_agents.backtest.bar_status import BarStatus, statuses
 from local_agents.backtest.costs import AccountSettings, CostSettings
 from local_agents.backtest.execution import execute
-from local_agents.backtest.ledger import Ledger, Rules
-from local_agents.backtest.metrics import measure
+from local_agents.backtest.ledger import AWAITS_SALE, DELISTED, LOCKED_BAR, Ledger, Rules
+from local_agents.backtest.metrics import ROUNDING, measure
 from local_agents.backtest.prices import PastReturns, Prices, align_prices, past_returns
-from local_agents.backtest.result import Cut, CutReason, Fill, FillReason, Simulation
+from local_agents.backtest.result import Cut, CutReason, Fill, FillReason, Safeguard, Simulation
 from local_agents.backtest.schedule import schedule_targets
 from local_agents.backtest.targets import Target
-from local_agents.backtest.window import Window, bar_starts, days_of
+from local_agents.backtest.window import Window, bar_starts, days_of, elapsed_starts
 from local_agents.errors import BadInputError
 from local_agents.market.view import Market
 from local_agents.risk.portfolio import PortfolioLimits
@@ -42,7 +44,8 @@ def simulate(
         raise BadInputError(f"a gross limit of {limits.max_gross:g} needs borrowed cash; use 1 or less")
     # Sorted, so that not even rounding depends on the order in which the tickers were named.
     tickers = sorted(market.tickers)
-    starts = bar_starts(market, window)
+    priced = bar_starts(market, window)
+    starts = elapsed_starts(market, priced)
     days, prices = days_of(market, starts), align_prices(market, tickers, starts)
     if costs.need_volume:
         _require_volume(prices, tickers)
@@ -51,29 +54,61 @@ def simulate(
         if limits.max_added_var < math.inf
         else PastReturns(np.empty((0, len(tickers))), np.zeros(len(starts), np.int64))
     )
-    schedule = schedule_targets(market, targets, tickers, starts, prices)
+    schedule = schedule_targets(market, targets, tickers, starts)
     years = np.diff(starts.to_numpy(), prepend=starts.to_numpy()[:1]) / _YEAR
     # One type for each argument, or numba compiles the loop again.
     typed = PortfolioLimits._make([*map(float, limits[:-1]), limits.var_lookback])
-    ledger = execute(prices, schedule, years, past, account.cash, _rules(costs, account), typed)
+    risk_free = _risk_free_returns(market, days, account.risk_free_rate)
+    ledger = execute(prices, schedule, years, risk_free, past, account.cash, _rules(costs, account), typed)
 
     equity, holdings = _value_at_closes(ledger, prices, tickers, starts, account.cash)
     before = equity.shift(fill_value=account.cash)
-    returns = (equity / before - 1).where(before > 0, 0.0).rename("return")
+    # Also from a debt, which may grow while a short cannot be covered: the returns must compound to equity.
+    returns = (equity / before - 1).where(before != 0, 0.0).rename("return")
     times = [None] * len(starts) if market.interval.daily else starts.tz_localize(dt.UTC).to_pydatetime()
     labels = list(zip(days.date, times, strict=True))
+    missing = days.nunique() - days_of(market, priced).nunique() if len(starts) > len(priced) else 0
+    took_effect = {
+        Safeguard.HALT: ledger.account[0].waited_in_halt,
+        Safeguard.SHUT_DAY: _has_shut_rows(market, window),
+        Safeguard.LOCKED_BAR: LOCKED_BAR in ledger.cuts["reason"],
+        Safeguard.AWAITED_SALE: AWAITS_SALE in ledger.cuts["reason"],
+        Safeguard.DELISTING: DELISTED in ledger.notes["reason"],
+        Safeguard.MISSING_SESSIONS: missing,
+        Safeguard.INTEREST: np.abs(ledger.flows["interest"]).sum() > ROUNDING * account.cash,
+        Safeguard.RUIN: equity.min() <= 0,
+    }
     return Simulation(
         equity=equity,
         returns=returns,
+        risk_free=pd.Series(risk_free, starts),
         weights=holdings.div(equity.where(equity > 0, np.inf), axis="index"),
         days=days,
         fills=_fills(ledger, tickers, labels),
         cuts=_cuts(ledger, tickers, labels),
-        metrics=measure(returns, len(ledger.fills), market.periods_per_year, account.risk_free_rate),
+        metrics=measure(returns, len(ledger.fills), market.periods_per_year, risk_free),
         entries=int(ledger.notes["is_entry"].sum()),
         dividends=float(ledger.flows["dividends"].sum()),
         borrow_cost=float(ledger.flows["borrow"].sum()),
+        interest=float(ledger.flows["interest"].sum()),
+        missing_sessions=missing,
+        safeguards=frozenset(each for each, did in took_effect.items() if did),
     )
+
+
+def _risk_free_returns(market: Market, days: pd.DatetimeIndex, rate: float) -> NDArray[np.float64]:
+    """A session's interest is spread over its bars, however many it has."""
+    _, sessions, bar_counts = np.unique(days.to_numpy(), return_inverse=True, return_counts=True)
+    return np.asarray((1 + rate) ** (1 / (market.days_per_year * bar_counts[sessions])) - 1)
+
+
+def _has_shut_rows(market: Market, window: Window) -> bool:
+    for ticker in market.tickers:
+        if (shut := statuses(market, ticker) == BarStatus.SHUT).any():
+            days = days_of(market, market.bars(ticker).index[shut]).date
+            if ((window.first <= days) & (days <= window.last)).any():
+                return True
+    return False
 
 
 def _require_volume(prices: Prices, tickers: Sequence[str]) -> None:
@@ -109,9 +144,9 @@ def _value_at_closes(
         wrapper, closes, ledger.fills, np.empty(0, log_dt), init_cash=initial, cash_sharing=True
     )
     holdings = closes * portfolio.assets().to_numpy().reshape(closes.shape)
-    # vectorbt knows of neither dividends nor borrow, and its own running cash takes seconds to compile.
+    # vectorbt knows of no dividends, borrow or interest, and its own running cash takes seconds to compile.
     traded = portfolio.cash_flow(group_by=False).to_numpy().reshape(closes.shape).sum(axis=1)
-    flows = traded + ledger.flows["dividends"] - ledger.flows["borrow"]
+    flows = traded + ledger.flows["dividends"] - ledger.flows["borrow"] + ledger.flows["interest"]
     equity = holdings.sum(axis="columns") + initial + flows.cumsum()
     return equity.rename("equity"), holdings
 

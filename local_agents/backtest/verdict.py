@@ -52,8 +52,7 @@ def judge(
     """
     if not simulation.returns.index.equals(benchmark.returns.index):
         raise ValueError("the benchmark must cover the same sessions as the simulation")
-    returns = simulation.daily_returns
-    days = len(returns)
+    days = simulation.trading_days
     if days < MIN_DAYS or decisions < MIN_DECISIONS:
         reason = (
             f"Too little data to conclude from: a verdict needs {MIN_DAYS} trading days and "
@@ -61,7 +60,11 @@ def judge(
         )
         return Judgement(verdict=Verdict.TOO_LITTLE_DATA, reason=reason, alpha_p=None, twin_p=None)
 
-    alpha_p = _alpha_p_value(returns.to_numpy(), benchmark.daily_returns.to_numpy())
+    if simulation.is_ruined:
+        reason = "No evidence of an edge: the account lost all its equity."
+        return Judgement(verdict=Verdict.NO_EVIDENCE, reason=reason, alpha_p=None, twin_p=None)
+
+    alpha_p = _alpha_p_value(*(each.daily_excess_returns.to_numpy() for each in (simulation, benchmark)))
     twin_p = _mean_p_value(_excess_over_twin(simulation, market, prior_weights))
     has_edge = all(p is not None and p < SIGNIFICANCE for p in (alpha_p, twin_p))
     reason = (
@@ -97,7 +100,9 @@ def _excess_over_twin(
         weight_sums += prior_bars * prior_weights.reindex(weights.columns, fill_value=0.0)
         bar_counts += prior_bars
     ticker_returns = total_returns(align_prices(market, list(weights.columns), weights.index))
-    twin_returns = (weight_sums * ticker_returns).sum(axis="columns") / np.maximum(bar_counts, 1)
+    risk_free = simulation.risk_free.to_numpy()
+    earned = (weight_sums * (ticker_returns - risk_free[:, None])).sum(axis="columns")
+    twin_returns = risk_free + earned / np.maximum(bar_counts, 1)
     excess = simulation.daily_returns - compounded(twin_returns, simulation.days)
     # With no prior there is no average yet on the first day.
     return np.asarray(excess.iloc[1:] if prior_weights is None else excess)

@@ -1,10 +1,13 @@
 """The dates that a backtest covers."""
 
 import datetime as dt
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
+from local_agents.backtest.bar_status import session_bars
+from local_agents.backtest.calendar import missing_sessions
 from local_agents.errors import BadInputError
 from local_agents.frozen import Frozen
 from local_agents.market.exchanges import exchange_of
@@ -24,12 +27,12 @@ def sessions(market: Market, window: Window) -> pd.DatetimeIndex:
 
 
 def bar_starts(market: Market, window: Window) -> pd.DatetimeIndex:
-    """Every ticker's bars in the window, joined and labelled as in `Market.bars`."""
+    """Every ticker's bars in the window, joined and labelled as in `Market.bars`, less shut days' rows."""
     if window.first > window.last:
         raise BadInputError(f"the window starts on {window.first}, after it ends on {window.last}; swap them")
     found, problems = [], []
     for ticker in market.tickers:
-        starts = market.bars(ticker).index
+        starts = session_bars(market, ticker).index
         days = days_of(market, starts).to_numpy("datetime64[D]")
         inside = starts.to_numpy()[
             (days >= np.datetime64(window.first)) & (days <= np.datetime64(window.last))
@@ -46,6 +49,23 @@ def bar_starts(market: Market, window: Window) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(np.unique(np.concatenate(found)), name="date")
 
 
+def elapsed_starts(market: Market, starts: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """`starts`, and the bars of each session between them for which no ticker has any: time passed in it."""
+    days, exchanges = days_of(market, starts).unique(), set(map(exchange_of, market.tickers))
+    missing = reduce(pd.Index.intersection, (missing_sessions(each, days) for each in exchanges))
+    if missing.empty:
+        return starts
+    if not market.interval.daily:
+        opens = exchange_of(min(market.tickers)).opens(missing).tz_localize(None).to_numpy()
+        offsets = np.arange(bars_a_session(market)) * market.interval.length.to_numpy()
+        missing = pd.DatetimeIndex((opens[:, None] + offsets).ravel())
+    return pd.DatetimeIndex(np.union1d(starts.to_numpy(), missing.to_numpy()), name="date")
+
+
+def bars_a_session(market: Market) -> int:
+    return market.periods_per_year // market.days_per_year
+
+
 def days_of(market: Market, starts: pd.DatetimeIndex) -> pd.DatetimeIndex:
     """The trading day of each bar, which for an intraday bar goes by the exchange's clock."""
     if market.interval.daily:
@@ -53,7 +73,8 @@ def days_of(market: Market, starts: pd.DatetimeIndex) -> pd.DatetimeIndex:
     return exchange_of(min(market.tickers)).local_dates(starts).rename("date")
 
 
-def opens_of(market: Market, ticker: str) -> pd.DatetimeIndex:
-    """The instant at which each of the ticker's bars opens."""
-    starts = market.bars(ticker).index
+def opens_of(market: Market, ticker: str, starts: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """The instant at which each of these bars of the ticker opens."""
+    if starts.empty:
+        return starts.tz_localize(dt.UTC)
     return exchange_of(ticker).opens(starts) if market.interval.daily else starts.tz_localize(dt.UTC)

@@ -6,6 +6,7 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
+from local_agents.backtest.bar_status import traded_bars
 from local_agents.backtest.window import opens_of
 from local_agents.desk.record import Decision
 from local_agents.market.evidence.facts import Source
@@ -23,20 +24,21 @@ class Matured:
 
 
 class Hindsight:
-    """One ticker's stored bars. With `known_by`, no outcome matures after that instant."""
+    """One ticker's bars that could be traded. With `known_by`, no outcome matures after that instant."""
 
     def __init__(self, market: Market, known_by: pd.Timestamp | None) -> None:
         (ticker,) = market.tickers
         self._market, self._known_by = market, known_by
-        bars = market.bars(ticker)
-        self._opens = opens_of(market, ticker)
+        self._first_close = market.bars(ticker)["known_at"].iloc[0]
+        bars = traded_bars(market, ticker)
+        self._opens = opens_of(market, ticker, bars.index)
         self._closes = pd.DatetimeIndex(bars["known_at"])
         self._open, self._close = bars["open"].to_numpy(), bars["close"].to_numpy()
         self._dividend = np.nan_to_num(bars["dividend"].to_numpy())
 
     def holds(self, decision: Decision) -> bool:
         """Whether these are the prices that the decision saw: `data simulate` reuses its tickers' names."""
-        if decision.as_of < self._closes[0]:
+        if decision.as_of < self._first_close:
             return False
         if not decision.simulated:
             return True

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from local_agents.backtest.bar_status import session_bars
 from local_agents.backtest.result import Simulation
 from local_agents.backtest.targets import Target, target_of
 from local_agents.backtest.window import Window, days_of, opens_of
@@ -134,7 +135,8 @@ def _select(entries: Sequence[Entry], path: Path, tickers: Sequence[str], interv
 
 def _place(market: Market, ticker: str, entries: Sequence[Entry]) -> list[_Due]:
     """A decision taken during a session has seen more than that session's open, so it fills at the next."""
-    opens, days = opens_of(market, ticker), days_of(market, market.bars(ticker).index).date
+    starts = session_bars(market, ticker).index
+    opens, days = opens_of(market, ticker, starts), days_of(market, starts).date
     return [
         _Due(entry, days[bar], opens[bar].to_pydatetime())
         for entry in entries

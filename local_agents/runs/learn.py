@@ -90,7 +90,7 @@ def net_score(
 ) -> float:
     """The reward's score less the price of the tokens."""
     bill = settings.learning.bill(fmean(each.nominal_tokens for each in decisions))
-    return _scorer(market, settings)(simulation.returns.to_numpy()) - bill
+    return _scorer(market, settings)(simulation.excess_returns.to_numpy()) - bill
 
 
 def _if_too_few(decisions: int) -> str | None:
@@ -103,7 +103,7 @@ def _if_too_few(decisions: int) -> str | None:
 
 
 def _scorer(market: Market, settings: Settings) -> Score:
-    return scorer(settings.learning.reward, market.periods_per_year, settings.account.risk_free_rate)
+    return scorer(settings.learning.reward, market.periods_per_year)
 
 
 def _deep_model_differs(panel: Panel, settings: Settings) -> bool:

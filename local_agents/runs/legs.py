@@ -38,7 +38,7 @@ class HoldoutRun:
 
 
 def joined(market: Market, legs: Sequence[Leg]) -> tuple[list[Decision], Simulation]:
-    simulation = join([leg.simulation for leg in legs], legs[0].settings.account, market.periods_per_year)
+    simulation = join([leg.simulation for leg in legs], legs[0].settings.account, market)
     return [decision for leg in legs for decision in leg.decisions], simulation
 
 

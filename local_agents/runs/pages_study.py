@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from local_agents.backtest.window import sessions
+from local_agents.backtest.window import bar_starts, days_of, elapsed_starts
 from local_agents.report.pages import sections
 from local_agents.report.pages.document import (
     Aside,
@@ -126,7 +126,8 @@ def _settings(result: StudyResult, charts: TrialCharts) -> Iterator[Block]:
 def _search_against_holdout(
     result: StudyResult, chosen: Chosen, holdout: Holdout, charts: TrialCharts
 ) -> Iterator[Block]:
-    days = sessions(result.plan.market, result.search.split.search)
+    market = result.plan.market
+    days = days_of(market, elapsed_starts(market, bar_starts(market, result.search.split.search))).unique()
     folds = [
         (each.chosen.trial.metrics.sharpe or 0, leg.simulation.metrics.sharpe or 0)
         for each, leg in zip(result.searches, holdout.legs, strict=True)

@@ -44,6 +44,7 @@ from local_agents.tune.definition import Params
 from local_agents.tune.influence import Rulings, effects, importance
 from local_agents.tune.luck import deflated_sharpe, overfitting_probability
 from local_agents.tune.search import planned_trials, search
+from local_agents.tune.significance import excess_over_cash
 from local_agents.tune.trial import Trial, choose, score_trial
 
 _log = logging.getLogger(__name__)
@@ -207,7 +208,8 @@ class _Study:
 
     def _look_into(self, found: Search) -> Insight:
         definition, window = self._plan.definition, found.split.search
-        returns = np.array([trial.returns for trial in found.trials]).T
+        year = (self._plan.market.days_per_year, self._base.account.risk_free_rate)
+        returns = excess_over_cash(np.array([trial.returns for trial in found.trials]).T, *year)
         shares, pbo = importance(definition, found.trials), overfitting_probability(returns)
         if found.chosen is None:
             return Insight(shares, pbo)

@@ -51,7 +51,7 @@ def hold_contest(
     """Sharpe ratios are compared, since in a rising market returns would favour whoever holds more."""
     interval = sharpe_lead(own, rival, days_per_year, risk_free_rate)
     low, high = interval or (0, 0)
-    if len(own.daily_returns) < MIN_DAYS or decisions < MIN_DECISIONS:
+    if own.trading_days < MIN_DAYS or decisions < MIN_DECISIONS:
         answer = Answer.TOO_LITTLE_DATA
     else:
         answer = Answer.YES if low > 0 else Answer.NO if high < 0 else Answer.NO_EVIDENCE

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from local_agents.backtest.bar_status import traded_bars
 from local_agents.backtest.result import Simulation
 from local_agents.backtest.window import Window, days_of
 from local_agents.desk.record import Decision, Outcome, count_outcomes
@@ -82,10 +83,13 @@ class Sequel(NamedTuple):
 def follow(
     market: Market, window: Window, decisions: Sequence[Decision], settings: DeskSettings
 ) -> list[Sequel]:
-    """A move is the total return from the next open over `trader.horizon` bars, or to the window's end."""
+    """A move is the total return from the next open over `trader.horizon` bars, or to the window's end.
+
+    Only bars that could be traded count.
+    """
     moves = {}
     for ticker in market.tickers:
-        bars = market.bars(ticker)
+        bars = traded_bars(market, ticker)
         bars = bars[days_of(market, bars.index) <= pd.Timestamp(window.last)]
         opens, closes, paid = (bars[name].fillna(0).to_numpy() for name in ("open", "close", "dividend"))
         instants = [each.as_of for each in decisions if each.ticker == ticker]

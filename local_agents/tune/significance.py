@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from local_agents.backtest.metrics import ROUNDING
+from local_agents.backtest.metrics import ROUNDING, period_return
 from local_agents.backtest.result import Simulation
 from local_agents.frozen import Frozen
 
@@ -20,7 +20,10 @@ Interval = tuple[float, float]
 
 
 class Estimates(Frozen):
-    """`alpha` is in percent a year. An interval is None under 20 days, or for returns that never vary."""
+    """`alpha` is in percent a year. An interval is None under 20 days, or for returns that never vary.
+
+    All are None for an account that lost its equity: the flat days after that would be read as alpha.
+    """
 
     alpha: float | None
     beta: float | None
@@ -31,6 +34,8 @@ class Estimates(Frozen):
 def estimate(
     simulation: Simulation, benchmark: Simulation, days_per_year: int, risk_free_rate: float
 ) -> Estimates:
+    if simulation.metrics.mdd >= 100:
+        return Estimates(alpha=None, beta=None, alpha_interval=None, sharpe_interval=None)
     own, market = (_excess(each, days_per_year, risk_free_rate) for each in (simulation, benchmark))
     alpha, beta = (None if np.isnan(each) else float(each) for each in _regress(own, market))
     percent_a_year = 100 * days_per_year
@@ -52,8 +57,14 @@ def sharpe_lead(
     )
 
 
+def excess_over_cash(daily_returns: _Floats, days_per_year: int, risk_free_rate: float) -> _Floats:
+    """Exactly 0 on a day spent in cash."""
+    excess = daily_returns - period_return(risk_free_rate, days_per_year)
+    return np.where(np.abs(excess) < ROUNDING, 0.0, excess)
+
+
 def _excess(simulation: Simulation, days_per_year: int, risk_free_rate: float) -> _Floats:
-    return np.asarray(simulation.daily_returns.to_numpy() - ((1 + risk_free_rate) ** (1 / days_per_year) - 1))
+    return excess_over_cash(simulation.daily_returns.to_numpy(), days_per_year, risk_free_rate)
 
 
 def _regress(own: _Floats, market: _Floats) -> tuple[_Floats, _Floats]:

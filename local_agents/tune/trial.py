@@ -66,7 +66,8 @@ def score_trial(
         violations["drawdown"] = simulation.metrics.mdd - definition.max_drawdown
     if definition.max_tokens:
         violations["tokens"] = tokens / len(decisions) / definition.max_tokens - 1
-    folds = np.array_split(simulation.returns.to_numpy(), min(definition.folds, len(simulation.returns)))
+    excess = simulation.excess_returns.to_numpy()
+    folds = np.array_split(excess, min(definition.folds, len(excess)))
     sharpes = [sharpe(fold, periods_per_year) or 0.0 for fold in folds]  # a fold in cash neither won nor lost
     return Trial(
         number=number,

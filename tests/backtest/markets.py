@@ -1,4 +1,4 @@
-"""Small scripted markets. Day 0 is 2024-01-01, and every calendar day is a session."""
+"""Small scripted markets. Day 0 is 2024-01-01, and every bar counts as a session's, but in `on_calendar`."""
 
 import datetime as dt
 
@@ -9,6 +9,7 @@ from local_agents.backtest.costs import AccountSettings, CostSettings
 from local_agents.backtest.simulation import simulate
 from local_agents.backtest.targets import Target
 from local_agents.backtest.window import Window
+from local_agents.market.exchanges import exchange_of
 from local_agents.market.intervals import Interval
 from local_agents.market.view import Market
 from local_agents.risk.portfolio import PortfolioLimits
@@ -26,13 +27,25 @@ def hold(number, ticker, weight, **exits):
 
 def market_of(volume=1e6, **bars):
     """A bar is one price, (open, close), (open, high, low, close[, dividend]), or None for no bar."""
-    frames = {}
-    for ticker, rows in bars.items():
-        filled = {pd.Timestamp(day(n)): _full_bar(row) for n, row in enumerate(rows) if row is not None}
-        frames[ticker] = pd.DataFrame.from_dict(
-            filled, orient="index", columns=["open", "high", "low", "close", "dividend"], dtype=float
-        )
-    return market_from_frames({ticker: frame.assign(volume=volume) for ticker, frame in frames.items()})
+    return market_from_frames({ticker: _frame(rows, volume, day(0)) for ticker, rows in bars.items()})
+
+
+def on_calendar(bars, first=None, volume=1e6):
+    """As `market_of`, but timed by the exchange's calendar, as an import is. A bar's sixth item is its volume."""
+    frames = {ticker: _frame(rows, volume, first or day(0)) for ticker, rows in bars.items()}
+    return Market(
+        {ticker: each.join(exchange_of(ticker).closes(each.index)) for ticker, each in frames.items()}
+    )
+
+
+def _frame(rows, volume, first):
+    filled = {
+        pd.Timestamp(first + dt.timedelta(days=n)): (*_full_bar(row), volume)[:6]
+        for n, row in enumerate(rows)
+        if row is not None
+    }
+    columns = ["open", "high", "low", "close", "dividend", "volume"]
+    return pd.DataFrame.from_dict(filled, orient="index", columns=columns, dtype=float)
 
 
 def market_from_frames(frames):
@@ -57,7 +70,7 @@ def _full_bar(row):
         return row, row, row, row, 0
     if len(row) == 2:
         return row[0], max(row), min(row), row[1], 0
-    return (*row, 0)[:5]
+    return (*row, 0) if len(row) == 4 else row
 
 
 def fills(simulation):
@@ -71,13 +84,13 @@ def cuts(simulation):
     return [(cut.ticker, round(cut.before, 6), round(cut.after, 6), cut.reason) for cut in simulation.cuts]
 
 
-def run(market, targets, *, window=None, costs=FREE, **limits):
+def run(market, targets, *, window=None, costs=FREE, rate=0, **limits):
     """Simulate from 10,000 in cash, by default over every bar and without costs."""
     return simulate(
         market,
         window or Window(first=day(0), last=day(9999)),
         targets,
         costs=costs,
-        account=AccountSettings(cash=10_000),
+        account=AccountSettings(cash=10_000, risk_free_rate=rate),
         limits=PortfolioLimits(**limits),
     )

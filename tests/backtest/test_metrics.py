@@ -6,7 +6,7 @@ from local_agents.backtest.metrics import Metrics, measure, sharpe
 def test_worked_returns():
     # Equity runs 1, 0.9, 1.08, 1.188 over half of a six-bar year: 1.188 ** 2 = 1.411344.
     # The mean is 0.066667 and the sample deviation 0.152753: 0.436436 * sqrt(6) = 1.069045.
-    found = measure([-0.1, 0.2, 0.1], trades=2, periods_per_year=6, risk_free_rate=0)
+    found = measure([-0.1, 0.2, 0.1], trades=2, periods_per_year=6, risk_free=0)
     assert found.model_dump() == pytest.approx(
         {"cr": 18.8, "ar": 41.1344, "mdd": 10, "sharpe": 1.069045, "calmar": 4.11344, "trades": 2}
     )
@@ -19,7 +19,7 @@ def test_the_risk_free_rate_is_yearly():
 
 @pytest.mark.parametrize("returns", [[], [0], [0, 0, 0]])
 def test_ratios_of_nothing_are_undefined(returns):
-    assert measure(returns, 0, 252, 0.04) == Metrics(cr=0, ar=0, mdd=0, sharpe=None, calmar=None, trades=0)
+    assert measure(returns, 0, 252, 0.0002) == Metrics(cr=0, ar=0, mdd=0, sharpe=None, calmar=None, trades=0)
 
 
 def test_rounding_is_not_risk():

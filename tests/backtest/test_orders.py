@@ -25,7 +25,7 @@ def test_a_short_owes_the_dividend_and_pays_borrow_by_the_calendar():
     market = market_of(A=[50, None, None, (49, 49, 49, 49, 1)])
     result = run(market, [hold(-1, "A", -0.5)], costs=costs(borrow_bps=3650))
     assert (result.dividends, result.borrow_cost) == pytest.approx((-100, 15))  # 5,000 * 0.1% * 3 days
-    assert result.equity.tolist() == pytest.approx([10_000, 9_985])
+    assert result.equity.tolist() == pytest.approx([10_000, 9_995, 9_990, 9_985])
 
 
 def test_the_proceeds_of_a_short_buy_nothing():

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from local_agents.backtest.costs import CostSettings
+from local_agents.backtest.result import Safeguard
 from tests.backtest import reference
-from tests.backtest.markets import day, hold, market_of, run
+from tests.backtest.markets import day, hold, market_of, on_calendar, run
 
 DAYS = 60
 COSTS = CostSettings(
@@ -35,14 +36,45 @@ def random_case(seed):
     return bars, targets, [target for each in targets for target in each]
 
 
-@pytest.mark.parametrize("seed", range(12))
+def is_session(number):
+    return day(number).weekday() < 5 and number not in (0, 14, 49)  # New York's holidays
+
+
+def as_a_vendor_writes(bars, seed):
+    """With filler rows, halts, locked bars, a week that is missing, and an early end for C."""
+    rng = np.random.default_rng([seed, 1])
+    missing, end, written = rng.integers(5, 45), rng.integers(25, 55), {}
+    for ticker, rows in bars.items():
+        written[ticker] = []
+        for number, row in enumerate(rows):
+            has_traded = any(written[ticker][1:])
+            kind = rng.choice(["traded", "halted", "locked"], p=[0.7, 0.15, 0.15]) if has_traded else "traded"
+            if not row or missing <= number < missing + 7 or (ticker == "C" and number > end):
+                written[ticker].append(None)
+            elif kind == "traded" and is_session(number):
+                written[ticker].append((*row, 1e6))
+            else:
+                written[ticker].append((*[row[0]] * 4, row[4], rng.uniform(1, 30) * (kind == "locked")))
+    return written
+
+
+def test_the_random_cases_meet_every_safeguard_but_ruin():
+    found = set()
+    for seed in range(6):
+        bars, _, targets = random_case(seed)
+        found |= run(on_calendar(as_a_vendor_writes(bars, seed)), targets, rate=0.05).safeguards
+    assert found == set(Safeguard) - {Safeguard.RUIN}
+
+
+@pytest.mark.parametrize("seed", range(24))
 def test_fills_and_metrics_agree_with_a_plain_loop(seed):
     bars, by_day, targets = random_case(seed)
-    result = run(market_of(**bars), targets, costs=COSTS)
-    fills, equity = reference.play(bars, by_day, COSTS)
+    bars, rate = as_a_vendor_writes(bars, seed), 0.05 * (seed % 2)
+    result = run(on_calendar(bars), targets, costs=COSTS, rate=rate)
+    fills, equity = reference.play(bars, by_day, COSTS, rate, is_session)
 
     found = [((f.date - day(0)).days, f.ticker, f.reason, f.shares, f.price, f.fee) for f in result.fills]
-    assert len(fills) > 30
+    assert len(fills) > 15
     for one, other in zip(sorted(found), sorted(fills), strict=True):
         assert one == pytest.approx(other)
     assert result.equity.tolist() == pytest.approx(equity)
@@ -51,7 +83,7 @@ def test_fills_and_metrics_agree_with_a_plain_loop(seed):
     assert (result.metrics.cr, result.metrics.sharpe, result.metrics.mdd) == pytest.approx(
         (
             equity[-1] / 100 - 100,
-            returns.mean() / returns.std(ddof=1) * 252**0.5,
+            (returns.mean() + 1 - (1 + rate) ** (1 / 252)) / returns.std(ddof=1) * 252**0.5,
             max(100 - 100 * value / curve[: n + 1].max() for n, value in enumerate(curve)),
         )
     )

@@ -79,7 +79,7 @@ def test_a_reward_is_the_change_that_one_decision_makes_to_the_score(reward):
     prices = 100 * np.cumprod(1 + np.random.default_rng(1).normal(0, 0.02, 40))
     market = market_of(A=list(pairwise(prices)))
     play = partial(replay.replay_decisions, market, Window(first=day(1), last=day(38)), settings=SETTINGS)
-    score, long = scorer(reward, 252, 0), Order(side=Side.LONG, size=1, horizon=5)
+    score, long = scorer(reward, 252), Order(side=Side.LONG, size=1, horizon=5)
     closes = market.bars("A")["known_at"]
     reference = [Ending("A", day(n), closes.iloc[n], long if n % 2 else None) for n in range(0, 36, 3)]
     differential = Differential(reference, play, score, horizon=5)
@@ -127,7 +127,7 @@ def test_no_price_after_the_window_reaches_the_policy_and_using_it_costs_no_new_
     assert len(quick.batches + deep.batches) == batches
     # The desk, run with the file, earns what training said that it would.
     play = partial(replay.replay_decisions, market, window, settings=settings)
-    earned = Differential(fixed, play, scorer("sharpe", 252, 0), 5).of([Ending.of(each) for each in made])
+    earned = Differential(fixed, play, scorer("sharpe", 252), 5).of([Ending.of(each) for each in made])
     assert earned.mean() == pytest.approx(learned.lesson.gain, abs=0.01)
 
 

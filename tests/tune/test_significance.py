@@ -15,7 +15,9 @@ NOISE = np.random.default_rng(0).normal(0, 0.01, (3, 250))
 
 
 def run(returns):
-    return SimpleNamespace(daily_returns=pd.Series(returns), metrics=measure(returns, 0, 252, 0))
+    return SimpleNamespace(
+        daily_returns=pd.Series(returns), trading_days=len(returns), metrics=measure(returns, 0, 252, 0)
+    )
 
 
 def test_half_the_market_plus_ten_basis_points_a_day():

@@ -19,10 +19,10 @@ Score = Callable[[NDArray[np.float64]], float]
 _LEAST_DRAWDOWN = DRAWDOWN_FLOOR_PERCENT / 100
 
 
-def scorer(reward: str, periods_per_year: float, risk_free_rate: float) -> Score:
-    """Staying in cash scores 0."""
+def scorer(reward: str, periods_per_year: float) -> Score:
+    """Of excess returns, so staying in cash scores 0."""
     if reward == "sharpe":
-        return lambda returns: sharpe(returns, periods_per_year, risk_free_rate) or 0.0
+        return lambda returns: sharpe(returns, periods_per_year) or 0.0
     return lambda returns: (
         annual_return(returns, periods_per_year) / max(max_drawdown(returns), _LEAST_DRAWDOWN)
     )
@@ -60,7 +60,7 @@ class Differential:
         self._known = dict.fromkeys(self._reference.values(), 0.0)
         self._alone: dict[str, NDArray[np.float64]] = {}
         simulation = play(reference)
-        self._returns = simulation.returns.to_numpy()
+        self._returns = simulation.excess_returns.to_numpy()
         starts = simulation.returns.index
         self._daily, self._starts = starts.equals(simulation.days), starts
 
