@@ -12,6 +12,7 @@ from local_agents.errors import BadInputError
 from local_agents.market.importer import import_folder
 from local_agents.market.intervals import DAILY
 from local_agents.market.kinds import Kind
+from local_agents.market.reading.macro import read_macro
 from local_agents.market.reading.options import ReadOptions
 from local_agents.market.reading.prices import read_prices
 from local_agents.market.reading.table import Table
@@ -127,6 +128,10 @@ class TestNumbers:
             "ACME": [4.125, 4.13]
         }
 
+    def test_thousands_of_dollars_are_reported(self, read):
+        (warning,) = read(flat_prices({"2024-01-09": '"4,125"'}))["ACME"].warnings
+        assert "'4,125' and its like are read as thousands" in warning
+
     def test_won_have_no_fractions_whatever_the_separator(self, read):
         file = flat_prices({"2024-01-09": "74_900"}).replace(",", "\t").replace("_", ",")
         assert closes(read(file, "005930.KS")) == {"005930.KS": [74_900]}
@@ -210,6 +215,7 @@ class TestWhoseRows:
             ("BRK-B", "BRK.B", "BRK.A"),
             ("AAPL", "NASDAQ:AAPL", "AAPL.MX"),
             ("BP.L", "BP.", "BP.US"),
+            ("KO", "\uff2b\uff2f", "KO.MX"),
         ],
     )
     def test_a_ticker_is_found_under_another_spelling(self, read, ticker, written, other):
@@ -292,7 +298,7 @@ class TestCloses:
     def test_no_price_of_a_bar_is_older_than_its_close(self, read):
         reading = read(self.WIDE)["ACME"]
         assert bars(reading) == [[10, 10, 10, 10, 0], [11, 11, 11, 11, 0]]
-        assert "open, high and low are its close" in reading.warnings[0]
+        assert "open, high and low are its close, with no volume" in reading.warnings[0]
 
     @pytest.mark.parametrize("first", ["Date", "DATE", "", "Séance", "Ticker"])
     def test_whatever_heads_the_dates(self, read, first):
@@ -302,6 +308,7 @@ class TestCloses:
         frame = pd.read_csv(io.StringIO(self.WIDE))
         for name, file in {
             "numbered.csv": frame.to_csv(),
+            "remarks.csv": frame.assign(Remarks="checked").to_csv(index=False),
             "a.parquet": frame.set_index("Date").to_parquet(),
             "a.json": frame[sorted(frame)].to_json(orient="records"),
             "long.csv": frame.melt("Date", var_name="Symbol", value_name="Close").dropna().to_csv(),
@@ -327,6 +334,10 @@ class TestCloses:
             name: store.rows(name, Kind.PRICES)["close"].tolist() for name in self.EXPECTED
         } == self.EXPECTED
 
+    def test_a_currency_holds_for_every_ticker(self, read):
+        readings = read("Date,A.L,B.L,Currency\n2024-01-09,10,20,GBP\n", None)
+        assert [each.currency for each in readings.values()] == ["GBP", "GBP"]
+
     def test_a_ticker_that_it_lacks(self, read):
         with pytest.raises(BadInputError, match="it holds ACME, LOW, V but not BOLT"):
             read(self.WIDE, "BOLT")
@@ -344,6 +355,11 @@ class TestCloses:
     def test_bars_under_unknown_names_are_not_closes(self, read, names):
         with pytest.raises(BadInputError, match="no column for"):
             read(f"Date,{names}\n2024-01-09,10,12,9,11\n", None)
+
+
+def test_a_column_of_remarks_is_no_macro_series(read):
+    readings = read("observation_date,UNRATE,Remarks\n2024-01-01,3.7,checked\n", None, read_macro)
+    assert {name: each.rows["value"].tolist() for name, each in readings.items()} == {"UNRATE": [3.7]}
 
 
 @pytest.mark.skipif(not PANELS.is_dir(), reason="needs the shared panels")

@@ -8,8 +8,9 @@ import pandas as pd
 
 from local_agents.errors import BadInputError
 from local_agents.market.instants import YEARS
-from local_agents.market.reading.date_spellings import UnknownZoneError, read_moment
+from local_agents.market.reading.date_spellings import read_moment
 from local_agents.market.reading.table import Table
+from local_agents.market.reading.times_of_day import UnknownZoneError
 
 _SAMPLE = 20
 # Other numbers are too easily a count or a serial number.

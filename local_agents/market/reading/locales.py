@@ -25,10 +25,19 @@ def likely_encoding(ticker: str | None) -> str:
     return _ENCODINGS.get(exchange_of(ticker).zone, "windows-1252")
 
 
+def has_whole_prices(ticker: str) -> bool:
+    """A currency pair in yen has three decimals, but no share does."""
+    exchange = exchange_of(ticker)
+    return exchange.currency in _NO_FRACTIONS and not exchange.round_the_clock
+
+
 def comma_groups_thousands(ticker: str | None, separator: str | None) -> bool:
     """Whether 74,900 is a whole number, in a file where no other number shows the decimal mark.
 
     Where the comma is that mark, spreadsheets separate by semicolons, but websites still by commas.
     """
-    currency = None if ticker is None else exchange_of(ticker).currency
-    return currency in _NO_FRACTIONS or (separator == "," and currency not in _DECIMAL_COMMA)
+    if ticker is None:
+        return separator == ","
+    return has_whole_prices(ticker) or (
+        separator == "," and exchange_of(ticker).currency not in _DECIMAL_COMMA
+    )

@@ -77,7 +77,10 @@ def _columns_by_series(table: Table) -> dict[str, list[pd.Series]]:
             )
     if not columns:
         table.require("value")
-    return columns
+    # One with no figure holds remarks.
+    return {
+        name: each for name, each in columns.items() if pd.concat(each).str.contains(r"\d").any()
+    } or columns
 
 
 def _observations(table: Table, columns: list[pd.Series]) -> pd.DataFrame:

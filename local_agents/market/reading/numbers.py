@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from local_agents.errors import BadInputError
-from local_agents.market.reading.locales import comma_groups_thousands
+from local_agents.market.reading.locales import comma_groups_thousands, has_whole_prices
 from local_agents.market.reading.table import Table
 
 # Korean and Japanese code pages have their currency's sign in the place of the backslash.
@@ -94,6 +94,11 @@ def _decimal_mark(table: Table, columns: list[pd.Series]) -> str:
     if mark:
         return mark
     if cells[ambiguous].str.contains(",").all() and comma_groups_thousands(table.ticker, table.separator):
+        if table.ticker is not None and not has_whole_prices(table.ticker):
+            table.warnings.append(
+                f"{cells[ambiguous].iloc[0]!r} and its like are read as thousands; if the comma is a decimal "
+                "mark, save the file with four decimals"
+            )
         return "."
     raise BadInputError(
         f"{table.place(ambiguous)}: {cells[ambiguous].iloc[0]!r} could be thousands or a fraction; "

@@ -1,6 +1,7 @@
 """A file of daily or intraday bars."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,12 @@ from local_agents.market.reading.actions import ACTION_FIELDS, on_stored_basis, 
 from local_agents.market.reading.aliases import aliases_of
 from local_agents.market.reading.bar_times import bar_starts, with_known_at
 from local_agents.market.reading.date_column import find_date_column
-from local_agents.market.reading.date_spellings import CLOCK
 from local_agents.market.reading.numbers import read_numbers
 from local_agents.market.reading.options import NO_OPTIONS, ReadOptions
 from local_agents.market.reading.result import Reading
 from local_agents.market.reading.share_series import add_market_suffix, keep_shares
 from local_agents.market.reading.table import Table, read_table
+from local_agents.market.reading.times_of_day import CLOCK
 from local_agents.market.reading.usable_bars import usable_bars
 from local_agents.market.reading.wide_closes import stacked_closes
 from local_agents.market.shapes import PRICE_COLUMNS
@@ -30,6 +31,7 @@ _NUMBERS = [
     "tick volume",
     *(name for name in ACTION_FIELDS if name != "previous close"),
 ]
+_WIDE = "; in a table of closes, head each column with its ticker in capitals"
 _BINANCE_COLUMNS = 12
 # Hundredths, as Yahoo spells them.
 _MINOR_CURRENCIES = {"GBp": "GBp", "GBX": "GBp", "GBx": "GBp", "gbx": "GBp", "ZAc": "ZAc", "ZAC": "ZAc"}
@@ -40,12 +42,13 @@ def read_prices(path: Path, ticker: str | None, options: ReadOptions = NO_OPTION
     table = stacked_closes(table, ticker) or table
     find_date_column(table)
     if _has_closes_alone(table):
+        volume = "" if table.positions("volume") else ", with no volume"
         table.warnings.append(
-            "it has closes alone, so each bar's open, high and low are its close: an order is filled at the "
-            "next close, and stops see only closes"
+            f"it has closes alone, so each bar's open, high and low are its close{volume}: an order is "
+            "filled at the next close, and stops see only closes"
         )
     else:
-        table.require("date", *PRICE_COLUMNS)
+        table.require("date", *PRICE_COLUMNS, hint="" if any(map(table.positions, PRICE_COLUMNS)) else _WIDE)
     add_market_suffix(table)
     return table.read_each(ticker, _read_bars)
 
@@ -54,7 +57,8 @@ def _has_closes_alone(table: Table) -> bool:
     """Not where three unknown columns could be the open, high and low, which --map would give."""
     if any(map(table.positions, PRICE_COLUMNS[:3])) or not all(map(table.positions, ("date", "close"))):
         return False
-    return table.cells.shape[1] - len({at for name in table.aliases for at in table.positions(name)}) < 3
+    known = {at for name in table.aliases for at in table.positions(name)}
+    return len(table.cells.columns) - len(known) < 3
 
 
 def _headerless(row: list[str]) -> list[str] | None:
@@ -80,10 +84,11 @@ def _read_bars(ticker: str, table: Table) -> Reading:
         bars["split"] = read_splits(table, splits)
     bars["date"], interval = bar_starts(table, exchange)
     bars = usable_bars(table, bars, interval)
-    bars, adjustment = on_stored_basis(table, with_known_at(table, bars, exchange, interval), exchange)
+    bars, currency = with_known_at(table, bars, exchange, interval), _currency(table)
+    bars, adjustment = on_stored_basis(table, bars, replace(exchange, currency=currency or exchange.currency))
     _warn_of_oddities(table, bars, exchange, interval)
     rows = bars.drop(columns="tick volume", errors="ignore").set_index("date")
-    return Reading(ticker, rows, table.warnings, None, interval, _currency(table), adjustment)
+    return Reading(ticker, rows, table.warnings, None, interval, currency, adjustment)
 
 
 def _warn_of_oddities(table: Table, bars: pd.DataFrame, exchange: Exchange, interval: Interval) -> None:

@@ -39,13 +39,13 @@ def json_cells(lines: Iterator[str], size: int, known: set[str], layout: Layout 
     return Cells(_frame(chain(first, records), unit), unit)
 
 
-def as_text(value: Any) -> str:
+def as_text(value: object) -> str:
     if isinstance(value, dict):  # Services give a publisher, a ticker or an author as an object.
         value = next(filter(None, map(value.get, ("screen_name", "username", "symbol", "name"))), None)
-    if isinstance(value, str):
-        # JSON can escape half of a surrogate pair, as in a cut-off emoji, which no UTF-8 store can hold.
-        return value if value.isascii() else value.encode(errors="replace").decode()
-    return "" if value is None else json.dumps(value, default=str)
+    if not isinstance(value, str):
+        value = "" if value is None else json.dumps(value, default=str, ensure_ascii=False)
+    # JSON can escape half of a surrogate pair, as in a cut-off emoji, which no UTF-8 store can hold.
+    return value if value.isascii() else value.encode(errors="replace").decode()
 
 
 def _is_whole_value(line: str) -> bool:

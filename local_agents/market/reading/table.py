@@ -1,6 +1,7 @@
 """A file of any format as a table of text cells, its columns recognised by name."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -101,11 +102,11 @@ class Table:
             )
         return found[0] if found else None
 
-    def require(self, *field_names: str) -> None:
+    def require(self, *field_names: str, hint: str = "") -> None:
         if missing := [name for name in field_names if not self.positions(name)]:
             raise BadInputError(
                 f"no column for {', '.join(missing)} (found: {self.header()}); "
-                f"name it in the header, or give --map {missing[0].replace(' ', '_')}=COLUMN"
+                f"name it in the header, or give --map {missing[0].replace(' ', '_')}=COLUMN{hint}"
             )
 
     def header(self) -> str:
@@ -176,9 +177,9 @@ class Table:
         column = self.cells.iloc[:, positions[0]]  # As written, since NA is a ticker.
         found: dict[str, list[np.ndarray]] = {}
         for cell, rows in column.groupby(column.array).indices.items():
-            text = cell.upper()
+            text = unicodedata.normalize("NFKC", cell).upper()
             listed = _SYMBOL_IN_OBJECT.findall(text) if "{" in text else re.split("[,;|]", text)
-            names = {name.strip(" \t\"'[]$") for name in listed}
+            names = {name.strip(" \t\"'[]$").removesuffix(".") for name in listed}  # London writes BP.
             for name in names - {"", "NULL", "N/A", "-"} or {""}:
                 found.setdefault(name, []).append(rows)
         return {name: np.sort(np.concatenate(found[name])) for name in sorted(found)}

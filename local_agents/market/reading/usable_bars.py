@@ -28,7 +28,8 @@ def usable_bars(table: Table, bars: pd.DataFrame, interval: Interval) -> pd.Data
         bars = _priced_rows(table, bars)
     if bars.empty:
         raise NoRowsError("no row has a date and all of open, high, low and close; export it again")
-    table.warn(bars["volume"].isna(), "with no volume stored with a volume of 0")
+    if table.positions("open") or table.positions("volume"):  # Closes alone have a warning of their own.
+        table.warn(bars["volume"].isna(), "with no volume stored with a volume of 0")
     bars = _one_for_each_time(table, bars.assign(volume=bars["volume"].fillna(0.0)), interval)
     for name in filter(bars.__contains__, _NEVER_NEGATIVE):
         _refuse(table, bars[name], bars[name].to_numpy() < 0, "is negative; correct or remove the row")

@@ -25,31 +25,41 @@ def stacked_closes(table: Table, ticker: str | None) -> Table | None:
     has_bars = all(map(table.positions, PRICE_COLUMNS))
     if (has_bars and len(header) < _WHOLE_MARKET) or set(table.mapped) - {"date"}:
         return None
-    when = _time_columns(table, header)
-    owners = {at: name for at, name in enumerate(header) if at not in when and name}
+    shared = _shared_columns(table, header)
+    if any(at not in shared and not _may_be_symbol(header[at]) for at in table.positions("ticker")):
+        return None
+    owners = {
+        at: name for at, name in enumerate(header) if at not in shared and name and _has_figures(table, at)
+    }
     if not _are_tickers(table, list(owners.values()), ticker):
         return None
     closes = {at: table.at(at) for at in owners}
     # A blank is a day before the listing, or one when only other markets were open.
     rows = {at: np.flatnonzero(close != "") for at, close in closes.items()}
-    cells = table.cells.iloc[np.concatenate(list(rows.values())), when]
+    cells = table.cells.iloc[np.concatenate(list(rows.values())), shared]
     if cells.empty:
         return None
-    cells = cells.rename(
-        columns=lambda name: "Date" if plain(name) in table.aliases["ticker"] else name
-    ).assign(
+    # In pandas' tables "Ticker" may head the dates, as the name of the header's row.
+    cells = cells.rename(columns=lambda name: "Date" if plain(name) in table.aliases["ticker"] else name)
+    cells = cells.assign(
         close=pd.concat([closes[at].iloc[rows[at]] for at in owners]).array,
         ticker=pd.array(np.repeat(list(owners.values()), [len(rows[at]) for at in owners]), dtype="str"),
     )
-    mapped = {field: [when.index(at) for at in positions] for field, positions in table.mapped.items()}
+    mapped = {field: [shared.index(at) for at in positions] for field, positions in table.mapped.items()}
     return replace(table, cells=cells, mapped=mapped)
 
 
-def _time_columns(table: Table, header: list[str]) -> list[int]:
-    """With any that only numbers the rows. Where none has a known name, the dates come first."""
+def _shared_columns(table: Table, header: list[str]) -> list[int]:
+    """Of times, row numbers and the currency. Where none has a known name, the dates come first."""
     named = [at for at in table.positions("date", mapped=False) if at == 0 or not _may_be_symbol(header[at])]
     counters = [at for at, name in enumerate(header) if name and plain(name) in INDEX_NAMES]
-    return sorted({*counters, *([*table.mapped.get("date", ()), *named] or [0])})
+    return sorted(
+        {*counters, *table.positions("currency"), *([*table.mapped.get("date", ()), *named] or [0])}
+    )
+
+
+def _has_figures(table: Table, position: int) -> bool:
+    return bool(table.cells.iloc[:, position].str.match(r"\W*[A-Z]{0,3}\W*\d").any())
 
 
 def _may_be_symbol(name: str) -> bool:
