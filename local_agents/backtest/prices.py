@@ -58,7 +58,8 @@ def align_prices(market: Market, tickers: Sequence[str], starts: pd.DatetimeInde
 
 def delisting_day(market: Market, ticker: str) -> pd.Timestamp:
     """The session by whose close the ticker's prices are known to have ended, if no later bar comes."""
-    last = days_of(market, session_bars(market, ticker).index[-1:])[0]
+    starts = session_bars(market, ticker).index
+    last = days_of(market, starts if len(starts) else market.bars(ticker).index)[-1]
     return sessions_after(exchange_of(ticker), last, SESSIONS_TO_DELISTING)[-1]
 
 

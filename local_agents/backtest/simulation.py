@@ -104,10 +104,9 @@ def _risk_free_returns(market: Market, days: pd.DatetimeIndex, rate: float) -> N
 
 def _has_shut_rows(market: Market, window: Window) -> bool:
     for ticker in market.tickers:
-        if (shut := statuses(market, ticker) == BarStatus.SHUT).any():
-            days = days_of(market, market.bars(ticker).index[shut]).date
-            if ((window.first <= days) & (days <= window.last)).any():
-                return True
+        shut = statuses(market, ticker) == BarStatus.SHUT
+        if shut.any() and window.covers(days_of(market, market.bars(ticker).index[shut])).any():
+            return True
     return False
 
 

@@ -5,6 +5,7 @@ from functools import reduce
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from local_agents.backtest.bar_status import session_bars
 from local_agents.backtest.calendar import missing_sessions
@@ -20,6 +21,10 @@ class Window(Frozen):
     first: dt.date
     last: dt.date
 
+    def covers(self, days: pd.DatetimeIndex) -> NDArray[np.bool_]:
+        dates = days.to_numpy("datetime64[D]")
+        return np.asarray((dates >= np.datetime64(self.first)) & (dates <= np.datetime64(self.last)))
+
 
 def sessions(market: Market, window: Window) -> pd.DatetimeIndex:
     """The days in the window on which any ticker has a bar. Every ticker must have at least one."""
@@ -33,13 +38,11 @@ def bar_starts(market: Market, window: Window) -> pd.DatetimeIndex:
     found, problems = [], []
     for ticker in market.tickers:
         starts = session_bars(market, ticker).index
-        days = days_of(market, starts).to_numpy("datetime64[D]")
-        inside = starts.to_numpy()[
-            (days >= np.datetime64(window.first)) & (days <= np.datetime64(window.last))
-        ]
+        days = days_of(market, starts)
+        inside = starts.to_numpy()[window.covers(days)]
         found.append(inside)
         if not inside.size:
-            span = f"{days[0]} to {days[-1]}" if days.size else "nothing"
+            span = f"{days[0].date()} to {days[-1].date()}" if days.size else "nothing"
             problems.append(f"{ticker} (stored: {span})")
     if problems:
         raise BadInputError(

@@ -164,6 +164,7 @@ def _document(result: "BacktestResult") -> dict[str, Any]:
         "fees": simulation.fees,
         "borrow_cost": simulation.borrow_cost,
         "dividends": simulation.dividends,
+        "interest": simulation.interest,
         "turnover": simulation.turnover,
         "exposure": simulation.exposure,
         "outcomes": played.outcomes,
@@ -181,8 +182,10 @@ def _document(result: "BacktestResult") -> dict[str, Any]:
 
 
 def _text(result: "BacktestResult") -> str:
+    from local_agents.runs.flags import flag_margin_calls
+
     played, simulation = result.played, result.played.simulation
-    process = played.process
+    process, calls = played.process, flag_margin_calls(simulation)
     details = cost_lines(simulation)
     if played.strategy == "journal":
         details.append(f"Decisions: {outcomes_text(played.outcomes)}.")
@@ -191,8 +194,11 @@ def _text(result: "BacktestResult") -> str:
     bars = "" if result.interval.daily else f", {result.interval} bars"
     return paragraphs(
         f"{result.provenance.label}, {result.window.first} to {result.window.last}{bars}",
+        *(f"Note: {flag}" for flag in calls),
         table(*metrics_table({played.strategy: simulation.metrics} | result.baselines)),
-        verdict_text(result.judgement, result.estimates, played.flags),
+        verdict_text(
+            result.judgement, result.estimates, [flag for flag in played.flags if flag not in calls]
+        ),
         "\n".join([*process_lines(process), *lean_lines(process)]) if process else None,
         roles_text(process) if process else None,
         "\n".join([*details, f"MLflow run: {result.run_id}", f"Report: {result.report}"]),

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -33,6 +34,7 @@ from local_agents.report.tracking import (
 from local_agents.report.views import BACKTESTS
 from local_agents.runs import replay
 from local_agents.runs.backtest_result import BacktestResult, Played
+from local_agents.runs.flags import flag_doubts, flag_margin_calls
 from local_agents.runs.legs import Leg, process_of
 from local_agents.runs.looks import look_at_result
 from local_agents.runs.pages_backtest import write_backtest_page
@@ -115,7 +117,9 @@ def backtest_weights(
     allow_short = settings.limits.allow_short or "allow_short" not in settings.limits.model_fields_set
     targets = read_weights(path, options, allow_short=allow_short, omitted=omitted)
     tickers = sorted({target.ticker for target in targets})
-    market, window = load_window(workspace, tickers, first, last, options.interval or DAILY)
+    market, window = load_window(
+        workspace, tickers, first, last, options.interval or DAILY, past_delistings=True
+    )
     starts, earliest = bar_starts(market, window).to_numpy(), earliest_starts(market, targets)
     inside = int(((starts[0] < earliest) & (earliest <= starts[-1])).sum())
     carried_in = len({each.ticker for each, at in zip(targets, earliest, strict=True) if at <= starts[0]})
@@ -150,6 +154,9 @@ def conclude(
     workspace: Workspace, settings: Settings, market: Market, window: Window, played: Played, task: Task
 ) -> BacktestResult:
     baselines = replay.replay_baselines(market, window, settings)
+    runs = [played.simulation, *baselines.values()]
+    doubts = flag_doubts(workspace, market, window, runs, reads_text=bool(played.decisions))
+    played = replace(played, flags=[*flag_margin_calls(played.simulation), *played.flags, *doubts])
     judgement = judge(
         played.simulation,
         baselines[BUY_AND_HOLD],
@@ -188,14 +195,26 @@ def conclude(
 
 
 def load_window(
-    workspace: Workspace, tickers: Sequence[str], first: date | None, last: date | None, interval: Interval
+    workspace: Workspace,
+    tickers: Sequence[str],
+    first: date | None,
+    last: date | None,
+    interval: Interval,
+    *,
+    past_delistings: bool = False,
 ) -> tuple[Market, Window]:
+    """By default the three years to the last day that all tickers reach, or on from it `past_delistings`."""
     market = workspace.store.load(tickers, interval)
-    last = last or max(replay.last_stored_day(market), first or date.min)
+    end = last or max(replay.last_stored_day(market), first or date.min)
     if first is None:
-        three_years = Window(first=(last - pd.DateOffset(years=3, days=-1)).date(), last=last)
+        three_years = Window(first=(end - pd.DateOffset(years=3, days=-1)).date(), last=end)
         first = sessions(market, three_years)[0].date()
-    window = Window(first=first, last=last)
+    if last is None and (later := replay.last_listed_day(market)) > end:
+        if past_delistings:
+            end = later
+        else:
+            _log.warning(f"The window ends on {end}, with a ticker's prices. To run on, give --to {later}.")
+    window = Window(first=first, last=end)
     warn_of_missing_prices(market, window)
     return market, window
 

@@ -8,6 +8,7 @@ from datetime import date
 import pandas as pd
 
 from local_agents.backtest.baselines import BASELINES, BUY_AND_HOLD, buy_and_hold, follow_rule
+from local_agents.backtest.prices import delisting_day
 from local_agents.backtest.result import Simulation
 from local_agents.backtest.targets import Decided, Target, target_of
 from local_agents.backtest.window import Window, days_of, sessions
@@ -27,6 +28,15 @@ _log = logging.getLogger(__name__)
 def last_stored_day(market: Market) -> date:
     """The last day that every ticker reaches."""
     day: date = min(days_of(market, market.bars(ticker).index[-1:])[0] for ticker in market.tickers).date()
+    return day
+
+
+def last_listed_day(market: Market) -> date:
+    """The last day that every ticker reaches, but those whose prices had ended before the others'."""
+    ends = {ticker: days_of(market, market.bars(ticker).index[-1:])[0] for ticker in market.tickers}
+    latest = max(ends.values())
+    listed = (end for ticker, end in ends.items() if end == latest or delisting_day(market, ticker) > latest)
+    day: date = min(listed).date()
     return day
 
 

@@ -11,7 +11,9 @@ from time import monotonic
 
 import numpy as np
 
+from local_agents.backtest.doubts import obstacles
 from local_agents.backtest.verdict import Judgement, Verdict
+from local_agents.backtest.window import Window
 from local_agents.config import with_values
 from local_agents.desk.staff import Staff
 from local_agents.llm.profiles import contamination_warning
@@ -19,8 +21,9 @@ from local_agents.report.study_log import open_study
 from local_agents.runs import replay
 from local_agents.runs.backtest import flag_outcomes
 from local_agents.runs.exam import warn_of_unfit
+from local_agents.runs.flags import flag_doubts, flag_margin_calls
 from local_agents.runs.holdout import Holdout, hold_out
-from local_agents.runs.legs import process_of
+from local_agents.runs.legs import joined, process_of
 from local_agents.runs.looks import look_at, look_at_result
 from local_agents.runs.pages_study import write_study_page
 from local_agents.runs.panel import Panel
@@ -100,7 +103,8 @@ class _Study:
         looks = look_at_result(self._workspace, market, holdout.legs) if holdout else None
         insight = self._look_into(main)
         judgement = holdout.judgement if holdout else self._no_choice(main)
-        flags = unfit + self._flags(searches, holdout, looks)
+        calls = flag_margin_calls(joined(market, holdout.legs)[1]) if holdout else []
+        flags = calls + unfit + self._flags(searches, holdout, looks) + self._doubts(holdout)
         learned = self._learn(searches, holdout, flags) if holdout and plan.learn_coordinator else None
         if holdout and learned:
             holdout = beside_the_baselines(holdout, learned)
@@ -146,6 +150,9 @@ class _Study:
             *(part.model_dump(mode="json") for part in (self._base, *plan.splits, self._provenance)),
             *(Staff(each).digest for each in desks),
             version("local-agents"),
+            # The hash of the bars does not settle these: a later bar turns a delisting into a gap.
+            *obstacles(plan.market, plan.splits[-1].search),
+            *(["interest"] if self._base.account.risk_free_rate else []),
         ]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:10]
 
@@ -231,6 +238,15 @@ class _Study:
             else "No trial finished, so nothing was chosen."
         )
         return Judgement(verdict=Verdict.TOO_LITTLE_DATA, reason=reason, alpha_p=None, twin_p=None)
+
+    def _doubts(self, holdout: Holdout | None) -> list[str]:
+        """A holdout that was not run stays unseen here too."""
+        market, search = self._plan.market, self._plan.split.search
+        runs = [replay.replay_buy_and_hold(market, search, self._base)]
+        if holdout:
+            runs += [*(leg.simulation for leg in holdout.legs), *holdout.simulations.values()]
+        window = Window(first=search.first, last=self._plan.holdout.last) if holdout else search
+        return flag_doubts(self._workspace, market, window, runs, reads_text=True)
 
     def _flags(self, searches: list[Search], holdout: Holdout | None, looks: int | None) -> list[str]:
         plan, flags = self._plan, []

@@ -31,7 +31,7 @@ def market_of(volume=1e6, **bars):
 
 
 def on_calendar(bars, first=None, volume=1e6):
-    """As `market_of`, but timed by the exchange's calendar, as an import is. A bar's sixth item is its volume."""
+    """As `market_of`, but timed by the exchange's calendar. A bar's sixth item is its volume."""
     frames = {ticker: _frame(rows, volume, first or day(0)) for ticker, rows in bars.items()}
     return Market(
         {ticker: each.join(exchange_of(ticker).closes(each.index)) for ticker, each in frames.items()}

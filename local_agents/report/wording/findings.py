@@ -34,6 +34,7 @@ def cost_lines(simulation: "Simulation") -> list[str]:
     return [
         f"Fees {simulation.fees:,.2f}{borrow} on a turnover of {simulation.turnover:.2f} times equity; "
         f"average exposure {simulation.exposure:.0%}. Slippage is in the fill prices, not in the fees.",
+        *([f"Cash earned {simulation.interest:,.2f} of interest."] if round(simulation.interest, 2) else []),
         f"Orders cut: {', '.join(f'{count} {reason}' for reason, count in cuts.items()) or 'none'}.",
     ]
 
