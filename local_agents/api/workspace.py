@@ -7,12 +7,15 @@ import pandas as pd
 from local_agents.api import frames
 from local_agents.api.arguments import (
     Columns,
+    Day,
     File,
+    Flag,
     MaybeText,
     MaybeTickers,
     MaybeWhole,
     Overrides,
     Place,
+    Ratio,
     Seconds,
     Source,
     Text,
@@ -31,6 +34,7 @@ from local_agents.backtest.omitted import Omitted
 from local_agents.config import merged, nested, validated
 from local_agents.desk.protocol import Strategy
 from local_agents.errors import BadInputError
+from local_agents.market.corrections import declare_splits, parse_split, remove
 from local_agents.market.intervals import Interval
 from local_agents.market.kinds import Kind, parse_kind
 from local_agents.market.reading.options import ReadOptions
@@ -38,7 +42,7 @@ from local_agents.market.simulated import Signal, simulate
 from local_agents.runs import workspace
 from local_agents.runs.backtest import backtest_strategy, backtest_weights
 from local_agents.runs.decide import run_decide
-from local_agents.runs.importing import import_frame, import_path, report_import
+from local_agents.runs.importing import import_frame, import_path, report_import, require_whole
 from local_agents.runs.portfolio_file import read_portfolio
 from local_agents.runs.settings import Settings, read_config
 from local_agents.runs.study_plan import StudyRequest, plan_study
@@ -72,8 +76,13 @@ class Workspace:
         interval: MaybeText = None,
         encoding: MaybeText = None,
         currency: MaybeText = None,
+        stamps: MaybeText = None,
+        replace: Flag = False,
     ) -> pd.DataFrame:
-        """Store a DataFrame, a file, or a folder of files named KIND/**/TICKER.*; all of it, or none."""
+        """Store a DataFrame, a file, or a folder of files named KIND/**/TICKER.*.
+
+        A folder's good files are stored even if a bad one then raises BadInputError.
+        """
         store = self._folders.store
         options = ReadOptions(
             date_format=date_format,
@@ -82,13 +91,43 @@ class Workspace:
             interval=None if interval is None else Interval.parse(interval),
             encoding=encoding,
             currency=currency,
+            stamps=stamps,
         )
         if isinstance(source, pd.DataFrame):
-            imported = import_frame(store, source, kind, ticker, options)
+            imported = import_frame(store, source, kind, ticker, options, overrule=replace)
         else:
-            imported = import_path(store, Path(source).expanduser(), kind, ticker, options)
+            imported = import_path(store, Path(source).expanduser(), kind, ticker, options, overrule=replace)
         report_import(imported)
+        require_whole(imported)
         return frames.of_import(imported)
+
+    @checked
+    def remove_data(
+        self,
+        tickers: Tickers,
+        *,
+        kind: MaybeText = None,
+        start: When = None,
+        end: When = None,
+        interval: MaybeText = None,
+    ) -> int:
+        """Take rows out of the store, and count them."""
+        which, length = (
+            None if kind is None else parse_kind(kind),
+            None if interval is None else Interval.parse(interval),
+        )
+        removed = remove(self._folders.store, list_of(tickers), which, day_of(start), day_of(end), length)
+        return sum(each.rows for each in removed)
+
+    @checked
+    def undo_data(self) -> int:
+        """Take back the last import, fetch, removal or declared split, and count its rows."""
+        return self._folders.store.undo().rows
+
+    @checked
+    def declare_split(self, ticker: Text, date: Day, ratio: Ratio) -> None:
+        """Say what the jump into a day is: new shares for one old, or 1 for a real move."""
+        declare_splits(self._folders.store, ticker, [parse_split(f"{text_of(date)}={ratio}")])
 
     @checked
     def simulate(self, *, signal: Text = "planted", seed: Whole = 0) -> list[str]:

@@ -30,12 +30,13 @@ class Context:
 
 @dataclass(frozen=True)
 class Output:
-    """With a `failure`, the result is still printed and the exit status is 1."""
+    """With a `failure`, the result is still printed and the exit status is 1, or 2 for `bad_input`."""
 
     document: dict[str, Any]
     text: str
     failure: str | None = None
     afterwards: Callable[[], object] = lambda: None  # slow work that the printed result need not wait for
+    bad_input: bool = False
 
 
 def common_options() -> argparse.ArgumentParser:

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from local_agents.cli import data_fetch, data_import, data_show
+from local_agents.cli import data_corrections, data_fetch, data_import, data_show
 from local_agents.cli.command import Commands, Context, Output, add_command
 from local_agents.cli.text import simulated_mark, table
 
@@ -12,12 +12,13 @@ if TYPE_CHECKING:
 
 
 def register(commands: Commands) -> None:
-    group = commands.add_parser("data", help="fetch, import, inspect or simulate market data")
+    group = commands.add_parser("data", help="fetch, import, inspect, correct or simulate market data")
     actions = group.add_subparsers(required=True, metavar="ACTION")
 
     data_fetch.register(actions)
     data_import.register(actions)
     data_show.register(actions)
+    data_corrections.register(actions)
 
     add_command(actions, "list", "show what is stored", _list)
 

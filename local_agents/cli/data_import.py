@@ -17,22 +17,30 @@ def register(actions: Commands) -> None:
     )
     parser.add_argument("--ticker", help="for a single file; without it, every ticker that the file names")
     parser.add_argument("--interval", help="of bars, such as 1d, 1h or 15m; found from the file if left out")
+    parser.add_argument(
+        "--replace", action="store_true", help="let it replace stored prices that it contradicts"
+    )
     add_file_options(parser, market_data=True)
 
 
 def _import(arguments: Namespace, context: Context) -> Output:
     from local_agents.market.intervals import Interval
-    from local_agents.runs.importing import import_path, report_import
+    from local_agents.runs.importing import failure_of, import_path, report_import
 
     store, path = context.workspace.store, arguments.path
     options = file_options(arguments, Interval.parse(arguments.interval) if arguments.interval else None)
-    imported = import_path(store, path, arguments.kind, arguments.ticker, options)
-    skipped = [{"file": file, "reason": reason} for file, reason in imported.skipped]
-    document = {"files": imported.files, "skipped": skipped} if path.is_dir() else dict(imported.files[0])
+    imported = import_path(store, path, arguments.kind, arguments.ticker, options, overrule=arguments.replace)
+    skipped, failed = (
+        [{"file": file, "reason": reason} for file, reason in each]
+        for each in (imported.skipped, imported.failed)
+    )
+    of_folder = {"files": imported.files, "skipped": skipped + failed, "failed": failed}
+    document = of_folder if path.is_dir() else dict(imported.files[0])
     report_import(imported)
     rows = [
         (each.ticker, f"{file.kind} {each.interval or ''}", each.rows, each.first, each.last, file.file)
         for file in imported.files
         for each in file.series
     ]
-    return Output(document, table(("ticker", "kind", "rows", "first", "last", "file"), rows))
+    text = table(("ticker", "kind", "rows", "first", "last", "file"), rows)
+    return Output(document, text, failure_of(imported), bad_input=True)

@@ -22,6 +22,7 @@ def register(actions: Commands) -> None:
     parser.add_argument(
         "--as-of", metavar="WHEN", help="only what was known at this date's close, or instant"
     )
+    parser.add_argument("--origin", action="store_true", help="add the file or fetch that brought each row")
     add_interval(parser)
 
 
@@ -32,7 +33,7 @@ def _show(arguments: Namespace, context: Context) -> Output:
     store = context.workspace.store
     ticker, kind = normalise_ticker(arguments.ticker), parse_kind(arguments.kind)
     as_of = None if arguments.as_of is None else store.instant(ticker, arguments.as_of)
-    rows = store.rows(ticker, kind, as_of, arguments.interval)
+    rows = store.rows(ticker, kind, as_of, arguments.interval, origins=arguments.origin)
     simulated = is_simulated(ticker)
     document = {"ticker": ticker, "kind": kind, "simulated": simulated, "rows": _records(rows)}
     title = f"{ticker}{simulated_mark(simulated)}: {len(rows):,} rows"

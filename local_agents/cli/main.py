@@ -54,9 +54,10 @@ def main(arguments: Sequence[str] | None = None, interrupted: Callable[[], bool]
         message = str(error) if expected else f"{type(error).__name__}: {error} (--debug shows where)"
         print(f"error: {inert(message)}", file=sys.stderr)
         return _BAD_INPUT if isinstance(error, BadInputError) else _FAILED
-    if output.failure:
-        print(f"error: {inert(output.failure)}", file=sys.stderr)
-    return _FAILED if output.failure else _DONE
+    if not output.failure:
+        return _DONE
+    print(f"error: {inert(output.failure)}", file=sys.stderr)
+    return _BAD_INPUT if output.bad_input else _FAILED
 
 
 def _parser() -> argparse.ArgumentParser:

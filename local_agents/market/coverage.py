@@ -9,6 +9,7 @@ from local_agents.frozen import Frozen
 from local_agents.market.exchanges import Exchange, exchange_of
 from local_agents.market.intervals import Interval
 from local_agents.market.kinds import Kind
+from local_agents.market.shapes import STORED
 from local_agents.market.symbols import is_simulated
 from local_agents.market.tables import Series, Tables
 
@@ -47,11 +48,8 @@ class Coverage(Frozen):
 
 def coverage_of(tables: Tables, series: Series) -> Coverage:
     exchange = exchange_of(series.ticker)
-    column = "date" if series.interval else "period" if series.kind == Kind.MACRO else "known_at"
-    rows = tables.select(series, column, "estimated")
-    dated = series.interval.daily if series.interval else series.kind == Kind.MACRO
-    days = (pd.DatetimeIndex(rows[column]) if dated else exchange.local_dates(rows[column])).unique()
-    days = days.sort_values()
+    rows = tables.select(series, day_column(series), "estimated")
+    days = days_of(series, rows[day_column(series)]).unique().sort_values()
     return Coverage(
         **vars(series),
         rows=len(rows),
@@ -61,6 +59,16 @@ def coverage_of(tables: Tables, series: Series) -> Coverage:
         estimated=int(rows["estimated"].sum()),
         simulated=is_simulated(series.ticker),
     )
+
+
+def day_column(series: Series) -> str:
+    return next(name for name in ("date", "period", "known_at") if name in STORED[series.kind].columns)
+
+
+def days_of(series: Series, times: pd.Series | pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """The day that each value of the series' `day_column` belongs to."""
+    dated = series.interval.daily if series.interval else day_column(series) != "known_at"
+    return pd.DatetimeIndex(times) if dated else exchange_of(series.ticker).local_dates(times)
 
 
 def _missing_sessions(days: pd.DatetimeIndex, exchange: Exchange) -> list[Gap]:

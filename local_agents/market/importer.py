@@ -1,17 +1,20 @@
-"""Files and folders into the store: all of an import, or none of it."""
+"""Files and folders into the store: all of a file, or none of it."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
 
 import pandas as pd
+from pydantic import Field
 
 from local_agents.errors import BadInputError
 from local_agents.frozen import Frozen
-from local_agents.market.exchanges import exchange_of
+from local_agents.market.exchanges import exchange_of, require_known_market
+from local_agents.market.history import Change
 from local_agents.market.intervals import Interval
 from local_agents.market.kinds import Kind, parse_kind
 from local_agents.market.reading.book import read_book
@@ -24,8 +27,8 @@ from local_agents.market.reading.prices import read_prices
 from local_agents.market.reading.result import Reading
 from local_agents.market.reading.table import NoTickerError
 from local_agents.market.reading.texts import read_news, read_social
-from local_agents.market.share_basis import reconcile
 from local_agents.market.store import MarketStore
+from local_agents.market.storing import store_reading
 from local_agents.market.symbols import is_simulated, normalise_ticker
 from local_agents.market.tables import Tables
 
@@ -69,8 +72,11 @@ class ImportResult(Frozen):
 
 
 class FolderImport(Frozen):
+    """A file is `skipped` if it is no data, and has `failed` if it is bad. Each comes with the reason."""
+
     files: list[ImportResult]
     skipped: list[tuple[Path, str]]
+    failed: list[tuple[Path, str]] = Field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -78,21 +84,38 @@ class _ReadFile:
     path: Path
     kind: Kind
     readings: list[Reading]
+    content: str
 
 
 def import_file(
-    store: MarketStore, path: Path, kind: Kind, ticker: str | None = None, options: ReadOptions = NO_OPTIONS
+    store: MarketStore,
+    path: Path,
+    kind: Kind,
+    ticker: str | None = None,
+    options: ReadOptions = NO_OPTIONS,
+    *,
+    overrule: bool = False,
+    name: Path | None = None,
 ) -> ImportResult:
-    """Import one ticker's rows, or with None those of every ticker that the file names."""
-    file = _read(path, parse_kind(kind), None if ticker is None else normalise_ticker(ticker), options)
-    with store.writing() as tables:
-        return _write(tables, file)
+    """Import one ticker's rows, or with None those of every ticker that the file names.
+
+    With `overrule` they replace stored prices that they contradict. `name` stands for the path in all words.
+    """
+    kind, ticker, name = parse_kind(kind), None if ticker is None else normalise_ticker(ticker), name or path
+    if ticker and kind is not Kind.MACRO:
+        require_known_market(ticker)
+    with _naming(f"cannot import {name}"):
+        file = replace(_read(path, kind, ticker, options), path=name)
+    with store.writing(Change(f"import {name}")) as tables, _naming(f"cannot import {name}"):
+        return _write(tables, file, overrule)
 
 
-def import_folder(store: MarketStore, folder: Path, options: ReadOptions = NO_OPTIONS) -> FolderImport:
-    """Import every file named KIND/**/TICKER.* under the folder."""
-    # Reading comes first, so that a broken file is found before the store is created or locked.
-    files, skipped = [], []
+def import_folder(
+    store: MarketStore, folder: Path, options: ReadOptions = NO_OPTIONS, *, overrule: bool = False
+) -> FolderImport:
+    """Import every good file named KIND/**/TICKER.* under the folder."""
+    # Reading comes first, so that the store is locked only while it is written.
+    files, skipped, failed = [], [], []
     for path, kind in _find_files(folder):
         if kind is None:
             skipped.append((path, _OUTSIDE))
@@ -103,11 +126,28 @@ def import_folder(store: MarketStore, folder: Path, options: ReadOptions = NO_OP
                 files.append(_read(path, kind, _ticker_of(path), replace(options, in_folder=True)))
             except NoTickerError:
                 skipped.append((path, "neither its name nor a column of it gives a ticker"))
+            except BadInputError as error:
+                failed.append((path, str(error)))
     if not files:
         passed_over = "".join(f"; skipped {path.name} ({reason})" for path, reason in skipped[:3])
-        raise BadInputError(f"{folder} has nothing to import: {_LAYOUT}{passed_over}")
-    with store.writing() as tables:
-        return FolderImport(files=[_write(tables, file) for file in files], skipped=skipped)
+        raise BadInputError(
+            describe_failures(failed) or f"{folder} has nothing to import: {_LAYOUT}{passed_over}"
+        )
+    results = []
+    with store.writing(Change(f"import {folder}")) as tables:
+        for file in files:
+            try:
+                with tables.all_or_none():
+                    results.append(_write(tables, file, overrule))
+            except BadInputError as error:
+                failed.append((file.path, str(error)))
+        if not results:
+            raise BadInputError(describe_failures(failed))
+    return FolderImport(files=results, skipped=skipped, failed=sorted(failed))
+
+
+def describe_failures(failed: list[tuple[Path, str]]) -> str:
+    return "\n".join(f"cannot import {path}: {reason}" for path, reason in failed)
 
 
 def _find_files(folder: Path) -> Iterator[tuple[Path, Kind | None]]:
@@ -139,20 +179,39 @@ def _ticker_of(path: Path) -> str | None:
 
 
 def _read(path: Path, kind: Kind, ticker: str | None, options: ReadOptions) -> _ReadFile:
-    with _naming(f"cannot import {path}"):
-        readings = READERS[kind](path, ticker, options)
-        for reserved in filter(is_simulated, (reading.ticker for reading in readings)):
-            raise BadInputError(f"{reserved} is reserved for the simulated market; use another ticker name")
-    return _ReadFile(path, kind, readings)
+    readings = READERS[kind](path, ticker, options)
+    for reserved in filter(is_simulated, (reading.ticker for reading in readings)):
+        raise BadInputError(f"{reserved} is reserved for the simulated market; use another ticker name")
+    with path.open("rb") as file:
+        content = hashlib.file_digest(file, "sha256").hexdigest()
+    return _ReadFile(path, kind, readings if kind is Kind.MACRO else _of_known_markets(readings), content)
 
 
-def _write(tables: Tables, file: _ReadFile) -> ImportResult:
+def _of_known_markets(readings: list[Reading]) -> list[Reading]:
+    """A few odd names among a file's tickers do not cost the rest."""
+    known, refusals = [], []
+    for reading in readings:
+        try:
+            require_known_market(reading.ticker)
+            known.append(reading)
+        except BadInputError as error:
+            refusals.append(error)
+    if not known:
+        raise refusals[0]
+    known[0].warnings.extend(f"a ticker is left out: {error}" for error in refusals)
+    return known
+
+
+def _write(tables: Tables, file: _ReadFile, overrule: bool) -> ImportResult:
     several = len(file.readings) > 1
     warnings = []
     for reading in file.readings:
         whose = f"{reading.ticker}: " if several else ""
-        with _naming(f"cannot import {file.path}" + (f" for {reading.ticker}" if several else "")):
-            warnings += [whose + warning for warning in reading.warnings + _put(tables, file.kind, reading)]
+        with _naming(f"for {reading.ticker}") if several else nullcontext():
+            changes = store_reading(
+                tables, file.kind, reading, str(file.path), file.content, overrule=overrule
+            )
+        warnings += [whose + warning for warning in reading.warnings + changes]
     series = [_summary(file.kind, reading) for reading in file.readings]
     return ImportResult(
         file=file.path,
@@ -164,30 +223,6 @@ def _write(tables: Tables, file: _ReadFile) -> ImportResult:
         warnings=warnings,
         series=series,
     )
-
-
-def _put(tables: Tables, kind: Kind, reading: Reading) -> list[str]:
-    """Store the rows, and say what that changed of the stored ones."""
-    if reading.profile is not None:
-        tables.put_profile(reading.ticker, reading.profile)
-    if kind is not Kind.PRICES or reading.interval is None:
-        return tables.put(kind, reading.ticker, reading.rows)
-    stored = tables.bars(reading.ticker, reading.interval)
-    bars, changes = reconcile(stored, reading.rows)
-    if not reading.interval.daily and not stored.empty:
-        _refuse_overlap(pd.concat([stored.drop(bars.index, errors="ignore"), bars]).sort_index())
-    tables.put_bars(reading.ticker, bars, reading.interval, reading.currency, reading.adjustment)
-    return changes
-
-
-def _refuse_overlap(bars: pd.DataFrame) -> None:
-    """An order decided at one bar's close would be filled at an open from before that close."""
-    overlapping = bars.index.tz_localize("UTC") < bars["known_at"].shift()
-    if overlapping.any():
-        raise BadInputError(
-            f"its bars overlap the stored ones, which start at other times (first at "
-            f"{overlapping.idxmax():%Y-%m-%d %H:%M} UTC); check --tz, or leave those days out"
-        )
 
 
 def _summary(kind: Kind, reading: Reading) -> ImportedSeries:

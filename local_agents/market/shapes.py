@@ -76,6 +76,8 @@ _SURER = {"estimated": "min(estimated, excluded.estimated)"}
 
 BARS = Shape(Kind.PRICES, {"date": TIME} | dict.fromkeys(BAR_VALUES, NUMBER), key=("date",))
 PROFILE = Shape("profile", _all(TEXT, "name sector industry country currency"), key=("known_at",))
+# What the user has said that a jump in the prices is, with `data split`.
+DECLARED = Shape("declared", {"date": TIME, "ratio": NUMBER}, key=("date",))
 SHAPES = {
     shape.name: shape
     for shape in (
@@ -114,3 +116,4 @@ SHAPES = {
         Shape(Kind.BOOK, _all(NUMBER, "bid ask bid_size ask_size bid_depth ask_depth"), key=("known_at",)),
     )
 }
+STORED = SHAPES | {DECLARED.name: DECLARED}

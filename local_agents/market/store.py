@@ -10,17 +10,19 @@ import pandas as pd
 
 from local_agents.errors import BadInputError
 from local_agents.market import database
-from local_agents.market.coverage import Coverage, coverage_of
+from local_agents.market.coverage import Coverage, coverage_of, days_of
 from local_agents.market.exchanges import exchange_of
+from local_agents.market.history import Change, History, PastChange, Undone, past_changes, undo_last
 from local_agents.market.instants import parse_instant
 from local_agents.market.intervals import DAILY, Interval
 from local_agents.market.intraday_actions import with_daily_actions
+from local_agents.market.jumps import Jump, unexplained_jumps, with_declared
 from local_agents.market.kinds import Kind
-from local_agents.market.shapes import PROFILE
+from local_agents.market.shapes import DECLARED, PROFILE
 from local_agents.market.share_basis import NO_ACTION
 from local_agents.market.simulated import Signal, Simulation
 from local_agents.market.symbols import is_simulated, normalise_ticker
-from local_agents.market.tables import Series, Tables
+from local_agents.market.tables import ORIGIN, Series, Tables
 from local_agents.market.view import Market
 
 _MOST_LISTED = 20
@@ -43,10 +45,12 @@ class MarketStore:
                 wanted = is_simulated(series.ticker) == simulated if macro else series.ticker in names
                 if wanted and series.kind != Kind.PRICES:
                     kinds[series.kind][series.ticker] = tables.select(series)
+            loaded = {series.ticker: _bars_and_jumps(tables, series) for series in prices}
             return Market.of(
-                {series.ticker: _bars_with_actions(tables, series) for series in prices},
+                {ticker: bars for ticker, (bars, _) in loaded.items()},
                 kinds,
                 interval=interval,
+                jumps=[jump for _, jumps in loaded.values() for jump in jumps],
                 currencies={series.ticker: series.currency for series in prices if series.currency},
             )
 
@@ -72,13 +76,25 @@ class MarketStore:
         return names
 
     def rows(
-        self, ticker: str, kind: Kind, as_of: pd.Timestamp | None = None, interval: Interval = DAILY
+        self,
+        ticker: str,
+        kind: Kind,
+        as_of: pd.Timestamp | None = None,
+        interval: Interval = DAILY,
+        *,
+        origins: bool = False,
     ) -> pd.DataFrame:
-        """The rows known at `as_of`, or all of them, oldest first. Prices are as they were stored."""
+        """The rows known at `as_of`, or all of them, oldest first. Prices are on the basis of the last bar.
+
+        With `origins`, a column names the file or command that brought each row, where that is known.
+        """
         ticker = normalise_ticker(ticker)
         with self._reading() as tables:
             (series,) = _require(tables.catalogue(), [ticker], kind, interval)
-            rows = tables.select(Series(ticker, kind, series.interval))
+            series = Series(ticker, kind, series.interval)
+            rows = _declared_bars(tables, series).reset_index() if series.interval else tables.select(series)
+            if origins:
+                rows[ORIGIN] = tables.select(series, ORIGIN)[ORIGIN].map(tables.sources(series)).fillna("")
         if kind is Kind.PRICES:
             starts = rows["date"].dt
             rows = rows.fillna(NO_ACTION).assign(
@@ -106,8 +122,9 @@ class MarketStore:
 
     def replace_simulation(self, simulation: Simulation) -> None:
         with database.writing(self.path) as connection:
-            tables = Tables(connection, simulation=True)
-            earlier = {(series.ticker,) for series in tables.catalogue() if is_simulated(series.ticker)}
+            tables = Tables(connection)
+            named = connection.execute("SELECT DISTINCT ticker FROM series").fetchall()
+            earlier = [row for row in named if is_simulated(row[0])]
             connection.executemany("DELETE FROM series WHERE ticker = ?", earlier)
             connection.execute("DELETE FROM simulation")
             connection.execute("INSERT INTO simulation VALUES (?, ?)", (simulation.signal, simulation.seed))
@@ -118,10 +135,18 @@ class MarketStore:
                     tables.put(kind, ticker, frame)
 
     @contextmanager
-    def writing(self) -> Iterator[Tables]:
+    def writing(self, change: Change | None = None) -> Iterator[Tables]:
         """One transaction: nothing is stored unless the block finishes."""
         with database.writing(self.path) as connection:
-            yield Tables(connection)
+            yield Tables(connection, History(connection, change or Change("write")))
+
+    def history(self) -> list[PastChange]:
+        with database.reading(self.path) as connection:
+            return past_changes(connection)
+
+    def undo(self) -> Undone:
+        with database.writing(self.path) as connection:
+            return undo_last(connection)
 
     @contextmanager
     def _reading(self) -> Iterator[Tables]:
@@ -129,14 +154,27 @@ class MarketStore:
             yield Tables(connection)
 
 
-def _bars_with_actions(tables: Tables, series: Series) -> pd.DataFrame:
+def _declared_bars(tables: Tables, series: Series) -> pd.DataFrame:
     bars = tables.bars(series.ticker, series.interval or DAILY)
-    if series.interval == DAILY:
-        return bars
-    daily = tables.bars(series.ticker)
-    if series.adjustment == "splits+dividends":  # They are in the prices already.
-        daily = daily.assign(dividend=0.0)
-    return with_daily_actions(bars, daily, exchange_of(series.ticker))
+    declared = tables.rows(DECLARED.name, series.ticker)
+    return with_declared(bars, days_of(series, bars.index), declared) if len(declared) else bars
+
+
+def _bars_and_jumps(tables: Tables, series: Series) -> tuple[pd.DataFrame, list[Jump]]:
+    ticker, bars = series.ticker, _declared_bars(tables, series)
+    if is_simulated(ticker):
+        return bars, []
+    days, stated = days_of(series, bars.index), bars["split"].notna().to_numpy()
+    if series.interval != DAILY:
+        daily = _declared_bars(tables, Series(ticker, Kind.PRICES, DAILY))
+        if series.adjustment == "splits+dividends":  # They are in the prices already.
+            daily = daily.assign(dividend=0.0)
+        stated = stated | daily["split"].reindex(days).notna().to_numpy()
+        bars = with_daily_actions(bars, daily, exchange_of(ticker))
+    unchecked = tables.select(series, ORIGIN)[ORIGIN].to_numpy() == 0
+    as_stated = bars.assign(split=bars["split"].where(stated))
+    declared = tables.rows(DECLARED.name, ticker)
+    return bars, unexplained_jumps(ticker, as_stated, days, declared, unchecked, series.currency or "")
 
 
 def _require(catalogue: list[Series], tickers: list[str], kind: Kind, interval: Interval) -> list[Series]:

@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,16 @@ import pandas as pd
 from local_agents.errors import BadInputError
 from local_agents.market.exchanges import exchange_of
 from local_agents.market.intervals import DAILY, Interval
+from local_agents.market.jumps import Jump, refuse_jumps
 from local_agents.market.kinds import Kind
 from local_agents.market.shapes import PROFILE, SHAPES
 from local_agents.market.symbols import is_simulated
 from local_agents.market.timeline import Derivation, PriceTimeline, Timeline
 
 Frames = Mapping[str, pd.DataFrame]
+
+# The longest that an indicator or a rule looks back: a year, and a month for its own averages.
+LOOKBACK_BARS = 272
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,10 +103,12 @@ class Market:
         macro: Frames | None = None,
         interval: Interval = DAILY,
         currencies: Mapping[str, str] | None = None,
+        jumps: Iterable[Jump] = (),
     ) -> None:
         if not bars:
             raise BadInputError("no tickers were given; name at least one")
         self.tickers = tuple(bars)
+        self._jumps = tuple(jumps)
         _one_of_a_sort(bars, _sort_of, "run them apart")
         self.currency = _one_of_a_sort(
             bars,
@@ -143,6 +150,22 @@ class Market:
     def bars(self, ticker: str) -> pd.DataFrame:
         """Every bar, the future included, on the share basis of the last: for the backtester only."""
         return self._bars[ticker].rows.copy(deep=False)
+
+    def require_explained(
+        self, first: date, last: date, *, lookback: int = 0, tickers: Iterable[str] = ()
+    ) -> None:
+        """Refuse a run over these days, and `lookback` bars before them, that would cross a false return."""
+        crossed, named = [], set(tickers or self.tickers)
+        for jump in self._jumps:
+            if jump.ticker in named and jump.day <= last:
+                starts = self._bars[jump.ticker].rows.index
+                days = starts if self.interval.daily else exchange_of(jump.ticker).local_dates(starts)
+                if (
+                    days.searchsorted(pd.Timestamp(jump.day))
+                    > days.searchsorted(pd.Timestamp(first)) - lookback
+                ):
+                    crossed.append(jump)
+        refuse_jumps(crossed)
 
     def later_splits(self, ticker: str, at: pd.Timestamp) -> float:
         """What a price in the view at `at` is divided by to stand beside `bars`."""

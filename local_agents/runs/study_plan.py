@@ -20,7 +20,7 @@ from local_agents.market.simulated import Signal, simulate
 from local_agents.market.store import MarketStore
 from local_agents.market.symbols import is_simulated, normalise_ticker
 from local_agents.market.view import Market
-from local_agents.runs.importing import report_import
+from local_agents.runs.importing import report_import, require_whole
 from local_agents.runs.preflight import warn_of_missing_prices
 from local_agents.runs.replay import last_stored_day, replay_buy_and_hold
 from local_agents.runs.settings import Settings
@@ -117,6 +117,7 @@ def _load_market(store: MarketStore, definition: StudyDefinition, request: Study
     if request.data is not None:
         imported = import_folder(store, request.data, request.reading)
         report_import(imported)
+        require_whole(imported)
         _log.info(f"Imported {len(imported.files)} files from {request.data}")
         priced = (file.series for file in imported.files if file.kind is Kind.PRICES)
         tickers = tickers or sorted({each.ticker for series in priced for each in series})

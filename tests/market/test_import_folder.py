@@ -50,10 +50,19 @@ def test_a_folder_with_nothing_to_import_is_refused(store, folder_of, tmp_path):
 
 
 @pytest.mark.parametrize("bad", ["", flat_prices({"2024-01-17": 250})], ids=["unreadable", "another basis"])
-def test_one_bad_file_stores_nothing(store, folder_of, bad):
-    with pytest.raises(BadInputError, match=r"2.A\.csv"):
-        import_folder(store, folder_of({"prices/1/A.csv": PRICES, "prices/2/A.csv": bad}))
-    assert store.coverage() == []
+def test_a_bad_file_is_named_and_costs_only_itself(store, folder_of, bad):
+    result = import_folder(
+        store, folder_of({"prices/1/A.csv": PRICES, "prices/2/A.csv": bad, "prices/B.csv": PRICES})
+    )
+    assert [path.parts[-2:] for path, _ in result.failed] == [("2", "A.csv")]
+    assert [(each.ticker, each.rows) for each in store.coverage()] == [("A", 3), ("B", 3)]
+    assert (store.undo().rows, store.coverage()) == (6, [])
+
+
+def test_a_folder_of_bad_files_stores_nothing(store, folder_of):
+    with pytest.raises(BadInputError, match=r"005930\.KS(.|\n)*A\.csv: it is empty"):
+        import_folder(store, folder_of({"prices/005930.csv": PRICES, "prices/A.csv": ""}))
+    assert not store.path.exists()
 
 
 def test_the_real_files_imported_twice(store, shared_data):

@@ -163,8 +163,8 @@ def test_other_instants_are_refused(store, text):
 
 def test_a_newer_format_is_refused(store):
     put_bars(store, BARS)
-    run_sql(store.path, "PRAGMA user_version = 2")
-    with pytest.raises(BadInputError, match=r"format 2.*Upgrade"):
+    run_sql(store.path, "PRAGMA user_version = 3")
+    with pytest.raises(BadInputError, match=r"format 3.*Upgrade"):
         store.coverage()
 
 

@@ -1,0 +1,74 @@
+"""How prices moved from bar to bar, which is the evidence that every claim of a source is held against."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Marks = NDArray[np.bool_]
+
+# Just under a three-for-two split, the smallest in common use.
+SPLIT_SIZED = float(np.log(1.4))
+# What a share may move by itself on the night of its split.
+_SPLIT_NIGHT = 0.075
+_LEAST_NOISE = 0.002
+_DEVIATIONS_A_MEDIAN = 1.48
+
+
+def previous(values: Floats) -> Floats:
+    return np.append(np.nan, values[:-1])
+
+
+def last_digit(prices: Floats) -> float:
+    """The step to which the prices were rounded, taken to be a cent at most."""
+    known = prices[~np.isnan(prices)]
+    return next((10.0**-places for places in range(2, 7) if (known.round(places) == known).all()), 0.0)
+
+
+def nearest_whole(ratio: Floats) -> Floats:
+    """The nearest of ..., 1/3, 1/2, 1, 2, 3, ..."""
+    whole = np.maximum(ratio, 1 / ratio).round()
+    return np.where(ratio >= 1, whole, 1 / whole)
+
+
+def is_whole(ratio: Floats) -> Marks:
+    """Whether a ratio of prices is what a split of two or more for one, or its reverse, would give."""
+    whole = nearest_whole(ratio)
+    return np.asarray((whole != 1) & (np.abs(np.log(ratio / whole)) < _SPLIT_NIGHT))
+
+
+@dataclass(frozen=True)
+class Moves:
+    """Log changes from the close before: the `gap` to the open, and the `change` to the close."""
+
+    gap: Floats
+    change: Floats
+
+    @classmethod
+    def of(cls, bars: pd.DataFrame) -> "Moves":
+        opens, closes = (np.log(bars[name].to_numpy(float)) for name in ("open", "close"))
+        return cls(opens - previous(closes), closes - previous(closes))
+
+    @cached_property
+    def noise(self) -> float:
+        """The standard deviation of a bar's change, by a measure that a few jumps do not move."""
+        sizes = np.abs(self.change[1:])
+        typical = np.quantile(sizes, 0.5, method="lower") if len(sizes) else 0.0
+        return max(_DEVIATIONS_A_MEDIAN * float(typical), _LEAST_NOISE)
+
+    @cached_property
+    def fall(self) -> Floats:
+        """The share of its price that a bar lost overnight; by its close where the open only repeats."""
+        return -np.expm1(np.where(self.gap == 0, self.change, self.gap))
+
+    def show(self, size: Floats) -> Marks:
+        """Whether each bar's gap is nearer to a log change of `size` than to none."""
+        return np.abs(self.gap - size) < np.abs(self.gap)
+
+    def whole_jumps(self) -> Marks:
+        jumps = np.abs(self.gap) > SPLIT_SIZED
+        jumps[jumps] = is_whole(np.exp(self.gap[jumps])) | is_whole(np.exp(self.change[jumps]))
+        return jumps

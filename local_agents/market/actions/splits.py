@@ -1,0 +1,104 @@
+"""Where prices change their share basis: at listed splits, beside them, and at splits that are not listed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from local_agents.market.actions.moves import SPLIT_SIZED, Floats, Marks, Moves, nearest_whole
+from local_agents.market.actions.steps import Steps
+
+# Whether prices have been through a smaller split than this cannot be told from one night's move.
+PLAIN_SPLIT = float(np.log(1.2))
+# In bars: how late or early a split may be listed, and how far back a vendor may stop applying it.
+NEAR, FAR = 5, 250
+_LARGEST_YIELD_ON_A_SPLIT = 0.04
+# An exchange's previous close steps by more than this for new shares, and seldom for cash.
+_LARGEST_CASH_STEP = 0.08
+
+
+@dataclass(frozen=True)
+class Splits:
+    """`recorded` holds each split on its date. Prices before a bar are to be divided by its `unapplied`.
+
+    A jump is `doubtful` if it fits a listed split that is too far off to be sure of.
+    """
+
+    recorded: Floats
+    unapplied: Floats
+    on_date: Marks
+    misplaced: Marks
+    doubtful: Marks
+
+
+def place_listed(listed: Floats, moves: Moves, steps: Steps, volume: Floats) -> Splits:
+    size = np.log(listed)
+    large = np.abs(size) >= PLAIN_SPLIT
+    stepped = np.abs(steps.size + size) < np.abs(steps.size)
+    on_date = large & moves.show(-size)
+    # A small one shows in a step, or stands out from the noise, or was treated as the large ones were.
+    plain = np.abs(size) > 4 * moves.noise
+    unaided = np.where(plain, moves.show(-size), on_date.any())
+    on_date |= ~large & (size != 0) & ~np.isnan(moves.gap) & np.where(np.isnan(steps.size), unaided, stepped)
+    misplaced, doubtful = np.zeros((2, len(listed)), bool)
+    splits = Splits(listed.copy(), np.where(on_date, listed, 1.0), on_date, misplaced, doubtful)
+    for at in np.flatnonzero(large & ~(on_date & stepped)):
+        _follow_back(splits, int(at), listed, moves, steps, volume)
+    return splits
+
+
+def _follow_back(splits: Splits, at: int, listed: Floats, moves: Moves, steps: Steps, volume: Floats) -> None:
+    """Finds the other bars at which prices pass between the bases before and after the split at `at`."""
+    size = np.log(listed[at])
+    distance = np.abs(np.arange(len(listed)) - at)
+    tolerance = np.where(distance <= NEAR, max(0.1, 3 * moves.noise), max(0.03, 3 * moves.noise))
+    fits = np.abs(np.abs(moves.gap) - abs(size)) < np.minimum(tolerance, abs(size) / 4)
+    fits &= (splits.unapplied == 1) & ((distance <= NEAR) | (abs(size) > SPLIT_SIZED))
+    fits[at + NEAR + 1 :] = False
+    behind = int(splits.on_date[at])  # How many times the bars reached so far lack the split.
+    for bar in np.flatnonzero(fits)[::-1]:
+        direction, near = 1 if moves.gap[bar] * size < 0 else -1, distance[bar] <= NEAR
+        if behind + direction not in ((-1, 0, 1) if bar == at else (0, 1)) or (bar > at and behind):
+            continue
+        if not near and _is_heavily_traded(volume, bar):
+            continue
+        if distance[bar] > FAR:
+            splits.doubtful[bar] = True
+            continue
+        splits.unapplied[bar], splits.misplaced[bar] = listed[at] ** direction, True
+        if near and not behind and direction == 1 and splits.recorded[bar] == 1:
+            splits.recorded[bar], splits.recorded[at] = splits.recorded[at], 1.0
+        elif bar == at and steps.size[bar] * size > 0:  # The ratio is written as old shares for one new.
+            splits.recorded[at] = 1 / listed[at]
+        behind += direction
+
+
+def _is_heavily_traded(volume: Floats, bar: int) -> bool:
+    """News that moves a price as far as a split does brings many times the usual trade."""
+    sides = (volume[max(bar - 10, 0) : bar], volume[bar + 1 : bar + 11])
+    return bool(volume[bar] > 3 * max(np.median(side) for side in sides if len(side)))
+
+
+def unlisted(steps: Steps, moves: Moves, close_before: Floats, *, lists_splits: bool) -> Floats:
+    """The ratios of the splits that only a step shows, and 1 where a step is a payout or is nothing."""
+    ratios = np.ones(len(steps.size))
+    for bar in np.flatnonzero((np.abs(steps.size) > 0.04) & moves.show(steps.size)):
+        ratio, rounding = float(np.exp(-steps.size[bar])), steps.rounding[bar]
+        whole = float(nearest_whole(np.array(ratio)))
+        # Each usual ratio, with the largest cash payout on the same day that could be told from it.
+        usual = [(whole, _LARGEST_YIELD_ON_A_SPLIT)]
+        new_shares = steps.by_exchange[bar] and 1 - 1 / ratio > _LARGEST_CASH_STEP
+        cash = close_before[bar] * (1 - 1 / ratio)
+        if new_shares:
+            usual.append((np.floor(ratio * (1 + rounding) * 10) / 10, _LARGEST_YIELD_ON_A_SPLIT))
+        elif not lists_splits and (ratio > 1.45 or abs(cash - round(2 * cash) / 2) > 1e-3):
+            usual += [(round(ratio * 20) / 20, 0.0), (4 / 3, 0.0)]
+        fitting = [
+            each
+            for each, most in usual
+            if each not in (0, 1) and -rounding <= 1 - each / ratio <= most + rounding
+        ]
+        if fitting:
+            ratios[bar] = fitting[0]
+        elif new_shares or ratio < 1:
+            ratios[bar] = ratio
+    return ratios

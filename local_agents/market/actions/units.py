@@ -1,0 +1,42 @@
+"""Prices that switch between a currency and its hundredths, as Yahoo's do in London."""
+
+import numpy as np
+import pandas as pd
+
+from local_agents.market.actions.moves import Floats, Moves
+from local_agents.market.actions.splits import NEAR
+from local_agents.market.shapes import PRICE_COLUMNS
+
+HUNDREDTHS = ("GBp", "ZAc", "ILA")
+_QUOTED_BOTH_WAYS = (*HUNDREDTHS, "GBP", "ZAR", "ILS")
+_HUNDRED = float(np.log(100))
+_OWN_MOVE = 0.3
+
+
+def has_two_units(currency: str) -> bool:
+    return currency in _QUOTED_BOTH_WAYS
+
+
+def hundredfold(change: Floats) -> Floats:
+    """1 for a log change of about a hundred times, -1 for one of a hundredth, else 0."""
+    return np.where(np.abs(np.abs(change) - _HUNDRED) < _OWN_MOVE, np.sign(change), 0.0)
+
+
+def unit_factors(bars: pd.DataFrame, listed: Floats, currency: str) -> Floats:
+    """What each of a bar's four prices is multiplied by to be in `currency`. `listed` holds the splits."""
+    prices = np.log(bars[PRICE_COLUMNS].to_numpy(float))
+    moves, two_units = Moves.of(bars), has_two_units(currency)
+    switches = hundredfold(moves.change)
+    if not two_units:
+        switches *= switches == hundredfold(moves.gap)
+    if two_units:  # The unit may switch on the very day of a split.
+        switches = np.where(switches == 0, hundredfold(moves.change + np.log(listed)), switches)
+    for at in np.flatnonzero(hundredfold(np.log(listed))):  # A consolidation of 100 shares is no switch.
+        switches[max(at - NEAR, 0) : at + NEAR + 1] = 0
+    level = np.cumsum(switches)
+    if np.ptp(level) > 1 or not (two_units or level[-1] == 0):
+        level[:] = 0  # Elsewhere only a jump that comes back is sure to be no split.
+    if two_units:
+        level -= level.max() if currency in HUNDREDTHS else level.min()
+    within_bar = hundredfold(prices - prices[:, -1:]) * two_units
+    return np.asarray(100.0 ** -(level[:, None] + within_bar))

@@ -1,0 +1,112 @@
+"""Reads together all that a source says of splits and payouts, so that its bars give the true total return.
+
+Files and fetches both come through here. Where the source's columns disagree, its prices decide.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from local_agents.market.actions.moves import SPLIT_SIZED, Floats, Moves, previous
+from local_agents.market.actions.payouts import included_payouts, reconcile_payouts
+from local_agents.market.actions.splits import place_listed, unlisted
+from local_agents.market.actions.steps import Steps, read_steps
+from local_agents.market.actions.units import hundredfold, unit_factors
+from local_agents.market.shapes import PRICE_COLUMNS
+from local_agents.market.share_basis import splits_after
+
+EVIDENCE = ["adjusted close", "previous close", "capital gains"]
+
+
+@dataclass(frozen=True)
+class Mend:
+    """`what` follows a count of the marked rows, as in "2 rows with ..."."""
+
+    rows: pd.Series
+    what: str
+
+
+@dataclass(frozen=True)
+class Reconciled:
+    """`as_traded` is whether the source's prices jumped at a split on its listed date."""
+
+    bars: pd.DataFrame
+    mended: list[Mend]
+    as_traded: bool
+
+
+def reconcile_actions(bars: pd.DataFrame, *, currency: str, payouts_included: bool = False) -> Reconciled:
+    """Bars in time order, put in one unit and on the share basis of the last, with `dividend` and `split`.
+
+    They may have those two columns and any of EVIDENCE. A result is NaN where the source cannot tell.
+    With `payouts_included` the prices are adjusted for the listed payouts, so none is paid again.
+    """
+    if bars.empty:
+        return Reconciled(bars.drop(columns=EVIDENCE, errors="ignore"), [], False)
+    listed, dividend, gains = (
+        bars[name].fillna(nothing).to_numpy(float) if name in bars else np.full(len(bars), nothing)
+        for name, nothing in (("split", 1.0), ("dividend", 0.0), ("capital gains", 0.0))
+    )
+    steps, volume = read_steps(bars), bars["volume"].to_numpy(float)
+    units = unit_factors(bars, listed, currency)
+    prices = pd.DataFrame(bars[PRICE_COLUMNS].to_numpy(float) * units, columns=PRICE_COLUMNS)
+    moves = Moves.of(prices)
+    # A step of a hundred times that the prices do not take is a switch of unit in one of the two columns.
+    steps = _less(steps, np.log(100) * hundredfold(steps.size) * ~moves.show(steps.size))
+
+    splits = place_listed(listed, moves, steps, volume)
+    steps = _less(steps, -np.log(splits.unapplied))
+    close_before = previous(prices["close"].to_numpy())
+    paid = np.abs((dividend + gains / 2) / close_before + np.expm1(steps.size)) <= (
+        -0.1 * np.expm1(steps.size) + gains / close_before / 2
+    )
+    unexplained = replace(steps, size=np.where(paid | (splits.unapplied != 1), 0.0, steps.size))
+    found = unlisted(unexplained, moves, close_before, lists_splits="split" in bars)
+    steps = _less(steps, -np.log(found))
+
+    later = splits_after(pd.Series(splits.unapplied * found))[1:]
+    prices = prices.div(later, axis=0)
+    moves, close_before = Moves.of(prices), previous(prices["close"].to_numpy())
+    if payouts_included:
+        payouts, jumps = included_payouts(dividend / later, close_before, moves, currency)
+        prices = prices.mul(splits_after(pd.Series(jumps))[1:], axis=0)
+    else:
+        payouts = reconcile_payouts(dividend / later, gains / later, close_before, moves, steps, currency)
+
+    says = ~np.isnan(steps.size)
+    # An adjusted price that jumps with the close shows that the jump is real.
+    settled = ("split" in bars) | (found != 1) | (says & (np.abs(moves.gap) > SPLIT_SIZED))
+    mends = {
+        "with prices in another unit than the rest, such as pounds among pence, now in one": (units != 1).any(
+            1
+        ),
+        "with a split that the earlier prices had not been adjusted for, and now are": splits.on_date,
+        "with a jump that belongs to a split listed for another day or applied in part; the earlier prices "
+        "are now adjusted": splits.misplaced,
+        "with a split that only the adjusted or previous close shows; the earlier prices are now adjusted": (
+            found != 1
+        ),
+        "with a dividend in another unit than the prices, now in theirs": payouts.wrong_unit,
+        "with a capital gain, now paid with the dividend": payouts.with_gains,
+        "with a payout that is not as listed, now paid as the adjusted or previous close shows it": (
+            payouts.from_step & ("dividend" in bars or payouts.cash > close_before / 10)
+        ),
+    }
+    result = bars.drop(columns=EVIDENCE, errors="ignore").assign(
+        **{name: prices[name].to_numpy() for name in PRICE_COLUMNS},
+        volume=volume * later,
+        dividend=np.where(
+            ("dividend" in bars or payouts_included) | says | (gains > 0), payouts.cash, np.nan
+        ),
+        split=np.where(settled & ~splits.doubtful, splits.recorded * found, np.nan),
+    )
+    mended = [Mend(pd.Series(rows, bars.index), what) for what, rows in mends.items() if rows.any()]
+    return Reconciled(result, mended, bool(splits.on_date.any()))
+
+
+def _less(steps: Steps, known: Floats) -> Steps:
+    """The steps without a known log change, wherever they hold it."""
+    rest = steps.size - known
+    size = np.where(np.abs(rest) < np.abs(steps.size), rest, steps.size)
+    return replace(steps, size=np.where(np.abs(size) <= steps.rounding, 0.0, size))
