@@ -1,12 +1,14 @@
 """A file of macro series: FRED's downloads, ALFRED's vintages, or any table of dates and values."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from local_agents.errors import BadInputError
 from local_agents.market.exchanges import NEW_YORK
+from local_agents.market.hindsight import NO_LAG_IS_SAFE, is_dated_in_hindsight
 from local_agents.market.reading.aliases import aliases_of, plain
 from local_agents.market.reading.macro_releases import estimate_releases, is_revised
 from local_agents.market.reading.numbers import read_numbers
@@ -35,10 +37,10 @@ def read_macro(path: Path, ticker: str | None, options: ReadOptions = NO_OPTIONS
     if options.date_format is None:
         _date_periods(table)
     if table.positions("value"):
-        return [
-            _reading(series, series, _observations(part, [stated_text(part, "value")]), part)
-            for series, part in table.by_ticker(ticker).items()
-        ]
+        parts = table.by_ticker(ticker).items()
+        return _readings(
+            [(name, name, _observations(part, [stated_text(part, "value")]), part) for name, part in parts]
+        )
     columns = _columns_by_series(table)
     if ticker is None or (options.in_folder and len(columns) > 1):
         chosen = {normalise_ticker(series): series for series in columns}
@@ -51,10 +53,26 @@ def read_macro(path: Path, ticker: str | None, options: ReadOptions = NO_OPTIONS
             f"no column for {ticker} (found: {table.header()}); "
             "give one of those as --ticker, or --map value=COLUMN"
         )
-    return [
-        _reading(name, series, _observations(table, columns[series]), table)
-        for name, series in chosen.items()
-    ]
+    return _readings(
+        [(name, series, _observations(table, columns[series]), table) for name, series in chosen.items()]
+    )
+
+
+def _readings(found: list[tuple[str, str, pd.DataFrame, Table]]) -> list[Reading]:
+    """From each series' name, id, rows and table. One that would leak does not cost the others."""
+    readings, refusals = [], []
+    for name, series_id, rows, table in found:
+        undated = rows.dropna(subset=["period", "value"])["known_at"].isna().any()
+        if undated and any(map(is_dated_in_hindsight, (name, series_id))):
+            refusals.append(
+                f"{name} cannot be stored without release dates: {NO_LAG_IS_SAFE}; import ALFRED's "
+                "vintages of it, or fetch it with FRED_API_KEY set"
+            )
+        else:
+            readings.append(_reading(name, series_id, rows, table))
+    if refusals and not readings:
+        raise BadInputError(refusals[0])
+    return [replace(each, warnings=each.warnings + refusals) for each in readings[:1]] + readings[1:]
 
 
 def _date_periods(table: Table) -> None:

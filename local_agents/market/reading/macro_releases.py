@@ -31,6 +31,7 @@ _SCHEDULES = {
         "CPIAUCSL CPIAUCNS CPILFESL INDPRO RSAFS": _Schedule(1, 27),
         "PCEPI PCEPILFE": _Schedule(1, 37),
         "A191RL1Q225SBEA GDP GDPC1": _Schedule(3, 33),
+        "JHGDPBRINDX": _Schedule(3, 125),  # It waits for the next quarter's GDP.
     }.items()
     for series in names.split()
 }
