@@ -10,7 +10,7 @@ from local_agents.cli.command import Commands, Context, Output, add_command, add
 from local_agents.cli.text import paragraphs, table
 
 if TYPE_CHECKING:
-    from local_agents.market.fetch.fetcher import Omission
+    from local_agents.market.fetch.fetcher import FetchResult, Omission
 
 _NEWS_REACH = (
     "Yahoo's news reaches back only days. Fetch often to build it up, or `data import` years of headlines."
@@ -29,16 +29,21 @@ def register(actions: Commands) -> None:
     add_window(parser)
     add_interval(parser)
     parser.add_argument(
-        "--missing", action="store_true", help="only tickers that have no prices stored from --from to --to"
+        "--missing",
+        action="store_true",
+        help="only tickers with no prices from --from to --to, and what earlier fetches failed to get",
+    )
+    parser.add_argument(
+        "--former-cik", **several, type=int, metavar="ID", help="an earlier SEC filer id of the company"
     )
 
 
 def _fetch(arguments: Namespace, context: Context) -> Output:
-    from local_agents.market.fetch.request import FetchRequest, resolved
+    from local_agents.market.fetch.request import FetchRequest, parts_to_fetch
     from local_agents.market.kinds import Kind, parse_kind
 
     store = context.workspace.store
-    asked = FetchRequest(
+    request = FetchRequest(
         tickers=tuple(arguments.tickers),
         kinds=tuple(map(parse_kind, arguments.kind)),
         series=tuple(arguments.series),
@@ -46,14 +51,15 @@ def _fetch(arguments: Namespace, context: Context) -> Output:
         first=arguments.first,
         last=arguments.last,
         missing=arguments.missing,
+        former_ciks=tuple(arguments.former_cik),
     )
-    request = resolved(asked, store)
-    if not request.tickers and not request.series:
+    parts = parts_to_fetch(request, store)
+    if not parts:
         return Output({"stored": [], "skipped": [], "failed": []}, "Nothing is missing from the store.")
 
     from local_agents.market.fetch.fetcher import fetch
 
-    result = fetch(store, request)
+    result = fetch(store, request, parts)
     for each in result.stored:
         for warning in each.warnings:
             _log.warning(f"{each.ticker} {each.kind}: {warning}")
@@ -76,12 +82,23 @@ def _fetch(arguments: Namespace, context: Context) -> Output:
         _NEWS_REACH if any(each.kind == Kind.NEWS for each in result.stored) else None,
         "\n".join(f"Skipped {line}" for line in _by_reason(result.skipped)),
     )
-    failure = "\n".join(f"nothing stored for {line}" for line in _by_reason(result.failed))
-    if any(each.kind not in (Kind.PRICES, Kind.MACRO, *request.kinds) for each in result.failed):
-        failure += (
-            "\nTo go without that kind, name the others: `local-agents data fetch TICKER --kind prices`."
+    document = {"stored": result.stored, "skipped": result.skipped, "failed": result.failed}
+    failures = "\n".join(_failures(result))
+    if failures and not result.lacks_needed:
+        _log.warning(
+            f"{failures}\nThe prices are stored, and the next fetch or `make tune` tries these again."
         )
-    return Output(vars(result), text, failure or None)
+    return Output(document, text, failures if result.lacks_needed else None)
+
+
+def _failures(result: "FetchResult") -> list[str]:
+    stored = {(each.ticker, each.kind) for each in result.stored}
+    in_part = [each for each in result.failed if (each.ticker, each.kind) in stored]
+    whole = [each for each in result.failed if each not in in_part]
+    return [
+        *(f"nothing stored for {line}" for line in _by_reason(whole)),
+        *(f"only part stored for {line}" for line in _by_reason(in_part)),
+    ]
 
 
 def _by_reason(omissions: Sequence["Omission"]) -> list[str]:

@@ -4,20 +4,24 @@ import json
 import logging
 import re
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from local_agents.errors import BadInputError
-from local_agents.market.exchanges import NEW_YORK, exchange_of
+from local_agents.market.exchanges import NEW_YORK
+from local_agents.market.fetch import predecessors
 from local_agents.market.fetch.form4 import FIRST_IN_XML, read_form4
+from local_agents.market.fetch.predecessors import KNOWN_PREDECESSORS, SUCCESSION_FORMS, CompanyFacts
+from local_agents.market.fetch.progress import Part, Progress
+from local_agents.market.fetch.request import CONTACT_VARIABLE, could_file
 from local_agents.market.fetch.service import SERVER_FAULTS, FetchError, NotAvailableError, WebService
+from local_agents.market.fetch.unread_filings import Filing, unread
 from local_agents.market.reading.fundamentals_sec import from_company_facts
 from local_agents.market.reading.result import Reading
 
-CONTACT_VARIABLE = "SEC_CONTACT"
 REQUESTS_A_SECOND = 8  # The SEC allows a user 10.
 NO_CONTACT = (
     "SEC EDGAR asks who is calling; set "
@@ -26,19 +30,20 @@ NO_CONTACT = (
 
 _SITE, _API = "https://www.sec.gov", "https://data.sec.gov"
 _CONTACT = re.compile(r"[ -~]*\S@\S+\.[ -~]+", re.ASCII)
+_SHORT_HISTORY = timedelta(days=4 * 365)  # A decision reads four years of statements.
+_FORMER_CURE = "if the company once filed under another id, give that as --former-cik"
 _log = logging.getLogger(__name__)
 
 
-def could_file(ticker: str) -> bool:
-    """Not an index, a coin, a currency or a listing abroad."""
-    return exchange_of(ticker) == NEW_YORK and not set(ticker) & set("^=")
+class NoContactError(NotAvailableError):
+    """EDGAR was not asked, so there may well be something to get."""
 
 
 class Edgar(WebService):
-    def __init__(self, contact: str) -> None:
+    def __init__(self, contact: str, progress: Progress) -> None:
         if contact and not (contact.isascii() and _CONTACT.fullmatch(contact)):
             raise BadInputError(f"{NO_CONTACT}, on one line in ASCII")
-        self.contact = contact
+        self.contact, self._progress = contact, progress
         # A refusal is not retried: each request during a block makes it longer.
         super().__init__(
             "SEC EDGAR",
@@ -48,57 +53,123 @@ class Edgar(WebService):
             headers={"User-Agent": f"local-agents {contact}"},
         )
 
-    def statements(self, ticker: str) -> Reading:
-        content = self._get(f"{_API}/api/xbrl/companyfacts/CIK{self._cik(ticker):010}.json", optional=True)
+    def statements(self, part: Part) -> Iterator[Reading]:
+        """Those of the present filer are given even if its predecessors' then fail."""
+        cik = self._cik(part.name)
         with self.parsing("the statements"):
-            document = {"facts": {}} if content is None else json.loads(content)
+            document, former = self._facts(cik), []
             try:
-                rows, profile, warnings = from_company_facts(document)
-            except BadInputError as error:
-                # With no cause the document is sound, and holds no figure of use.
-                none = NotAvailableError(f"{self.name} has no statements, as for a fund; import any you have")
-                raise error.__cause__ or none from None
-        return Reading(ticker, rows, warnings, profile)
+                for earlier_cik, earlier in self._predecessors(cik, document, part):
+                    document = predecessors.joined(document, earlier)
+                    former.append(str(earlier_cik))
+            except FetchError:
+                if predecessors.filing_days(document):
+                    yield self._statements(part.name, document, [])
+                raise
+            days, notes = predecessors.filing_days(document), []
+            if former:
+                notes = [f"it once filed under CIK {' and '.join(former)}, whose statements are included"]
+            elif days and days[-1] - days[0] < _SHORT_HISTORY:
+                notes = [f"the statements of its present CIK {cik} start on {days[0]}; {_FORMER_CURE}"]
+            yield self._statements(part.name, document, notes)
 
-    def insider_trades(self, ticker: str, first: date, stored: pd.DataFrame) -> Reading:
-        """Each Form 4 is a request, so the days that the `stored` trades span are not asked for again."""
-        cik, days = self._cik(ticker), NEW_YORK.local_dates(stored["known_at"]).date
-        first = max(min([first, *days[-1:]]), FIRST_IN_XML)
-        # More may have been filed on the last day. But an imported trade has another time, and would repeat.
-        unfinished = days[-1] if len(days) and stored["known_at"].iloc[-1] < _day_end(days[-1]) else None
-        filings = [
-            accession
-            for accession, filed in dict(self._form4s(cik, first)).items()
-            if filed == unfinished or not (len(days) and days[0] <= filed <= days[-1])
-        ]
-        if filings:
-            _log.info(f"{ticker}: reading {len(filings):,} Form 4 filings, {REQUESTS_A_SECOND} a second")
-        trades = []
-        for accession in filings:
-            content = self._get(f"{_SITE}/Archives/edgar/data/{cik}/{accession}.txt") or b""
-            with self.parsing(f"the Form 4 {accession}"):
-                trades += read_form4(content.decode(errors="replace"), cik)
-        if not trades and stored.empty:
+    def insider_trades(self, part: Part, stored: pd.DataFrame) -> Iterator[Reading]:
+        """The trades of one filing at a time. Any filings that failed are named after the last."""
+        cik, days = self._cik(part.name), NEW_YORK.local_dates(stored["known_at"]).date
+        first = max(min([part.first or date.min, *days[-1:]]), FIRST_IN_XML)
+        ciks, form4s = self._form4s(cik, part, min([first, *days[:1]]))
+        empty = self._progress.empty_filings(ciks)
+        wanted = unread([each for each in form4s if each.accession not in empty], stored)
+        wanted = [each for each in wanted if each.filed >= first]
+        if wanted:
+            _log.info(f"{part.name}: reading {len(wanted):,} Form 4 filings, {REQUESTS_A_SECOND} a second")
+        failures, found = [], not stored.empty
+        for filing in wanted:
+            self.require()
+            try:
+                content = self._get(f"{_SITE}/Archives/edgar/data/{filing.cik}/{filing.accession}.txt") or b""
+                with self.parsing(f"the Form 4 {filing.accession}"):
+                    trades = read_form4(content.decode(errors="replace"), ciks)
+            except FetchError as error:
+                failures.append(error)
+                continue
+            if trades:
+                found = True
+                yield Reading(part.name, pd.DataFrame(trades), [])
+            else:
+                self._progress.note_empty(ciks, filing.accession)
+        if failures:
+            raise FetchError(f"{len(failures)} of {len(wanted)} filings could not be read: {failures[0]}")
+        if not found:
             raise NotAvailableError(
                 f"{self.name} has no insider trades since {first}, as for a fund or a foreign company; "
                 "give an earlier --from, or import them"
             )
-        return Reading(ticker, pd.DataFrame(trades), [])
+        yield Reading(part.name, pd.DataFrame(), [])
 
-    def _form4s(self, cik: int, first: date) -> Iterator[tuple[str, date]]:
-        """Amendments are left out, because they repeat the trades that they correct."""
+    def _statements(self, ticker: str, document: CompanyFacts, notes: list[str]) -> Reading:
+        try:
+            rows, profile, warnings = from_company_facts(document)
+        except BadInputError as error:
+            # With no cause the document is sound, and holds no figure of use.
+            none = f"{self.name} has no statements, as for a fund; import any you have, or {_FORMER_CURE}"
+            raise error.__cause__ or NotAvailableError(none) from None
+        return Reading(ticker, rows, warnings + notes, profile)
+
+    def _predecessors(
+        self, cik: int, document: CompanyFacts, part: Part
+    ) -> Iterator[tuple[int, CompanyFacts]]:
+        """With their statements, the latest first."""
+        if named := _named_predecessors(cik, part):
+            found = {each: self._facts(each) for each in named}
+            if unknown := [each for each in part.former_ciks if not found.get(each, document)["facts"]]:
+                raise BadInputError(
+                    f"{self.name} has no statements under CIK {unknown[0]}; check --former-cik"
+                )
+            yield from sorted(found.items(), key=lambda each: predecessors.filing_days(each[1]), reverse=True)
+            return
+        for sender in predecessors.first_senders(document):
+            if sender != cik and predecessors.continues(document, earlier := self._facts(sender)):
+                yield sender, earlier
+
+    def _facts(self, cik: int) -> CompanyFacts:
+        content = self._get(f"{_API}/api/xbrl/companyfacts/CIK{cik:010}.json", optional=True)
+        with self.parsing("the statements"):
+            document = {"facts": {}} if content is None else json.loads(content)
+            predecessors.filing_days(document)  # A broken document fails here, before it is joined.
+        return document
+
+    def _form4s(self, cik: int, part: Part, first: date) -> tuple[list[int], list[Filing]]:
+        """The company's ids, and their Form 4s. Amendments would repeat the trades that they correct."""
+        filings, former = self._filings(cik, first), _named_predecessors(cik, part)
+        if not former and any(each.form in SUCCESSION_FORMS for each in filings):
+            with self.parsing("the statements"):
+                former = [each for each, _ in self._predecessors(cik, self._facts(cik), part)]
+        for each in former:
+            filings += self._filings(each, first, typed=each in part.former_ciks)
+        return [cik, *former], list({each.accession: each for each in filings if each.form == "4"}.values())
+
+    def _filings(self, cik: int, first: date, *, typed: bool = False) -> list[Filing]:
+        """At least those from `first` on. An id that the user `typed` may be nobody's."""
+        content = self._get(f"{_API}/submissions/CIK{cik:010}.json", optional=typed)
+        if content is None:
+            raise BadInputError(f"{self.name} has no filer with CIK {cik}; check --former-cik")
         with self.parsing("the list of filings"):
-            filings = self._json(f"{_API}/submissions/CIK{cik:010}.json")["filings"]
+            filings = json.loads(content)["filings"]
             older = [page["name"] for page in filings["files"] if page["filingTo"] >= first.isoformat()]
-            for page in (filings["recent"], *(self._json(f"{_API}/submissions/{name}") for name in older)):
-                columns = (page[name] for name in ("form", "accessionNumber", "filingDate"))
-                for form, accession, filed in zip(*columns, strict=True):
-                    if form == "4" and filed >= first.isoformat():
-                        yield accession, date.fromisoformat(filed)
+            return [
+                Filing(cik, form, accession, date.fromisoformat(filed), datetime.fromisoformat(accepted[:19]))
+                for page in (filings["recent"], *(self._json(f"{_API}/submissions/{name}") for name in older))
+                for form, accession, filed, accepted in zip(
+                    *(page[name] for name in ("form", "accessionNumber", "filingDate", "acceptanceDateTime")),
+                    strict=True,
+                )
+                if form in ("4", *SUCCESSION_FORMS) and filed >= FIRST_IN_XML.isoformat()
+            ]
 
     def _cik(self, ticker: str) -> int:
         if could_file(ticker) and not self.contact:
-            raise NotAvailableError(NO_CONTACT)
+            raise NoContactError(NO_CONTACT)
         if not could_file(ticker) or ticker not in self._ciks:
             raise NotAvailableError(f"{self.name} has no filer with this ticker; import any that you have")
         return self._ciks[ticker]
@@ -128,5 +199,6 @@ class Edgar(WebService):
         return reply.content
 
 
-def _day_end(day: date) -> pd.Timestamp:
-    return NEW_YORK.day_ends(pd.DatetimeIndex([day]))[0]
+def _named_predecessors(cik: int, part: Part) -> list[int]:
+    named = dict.fromkeys([*KNOWN_PREDECESSORS.get(cik, ()), *part.former_ciks])
+    return [each for each in named if each != cik]

@@ -1,6 +1,7 @@
 """The trades in one Form 4, from the whole submission as EDGAR serves it: a header, then the form's XML."""
 
 import re
+from collections.abc import Collection
 from datetime import date, datetime
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -20,8 +21,8 @@ _NOT_SHARES = re.compile(r"\b(preferred|notes?|bonds?|debentures?)\b", re.I)
 _ROLES = {"isOfficer": "Officer", "isDirector": "Director", "isTenPercentOwner": "10% owner"}
 
 
-def read_form4(submission: str, cik: int) -> list[dict[str, object]]:
-    """Trades in the shares of the company `cik`, whose filings also list its own trades in other companies.
+def read_form4(submission: str, ciks: Collection[int]) -> list[dict[str, object]]:
+    """Trades in the shares of the company with these ids, whose filings also list its trades in others.
 
     The time is the header's, which is always New York's. The list of filings marks its times as UTC, but for
     some filers they are New York's too, and would put an evening's filing before that day's close.
@@ -32,7 +33,7 @@ def read_form4(submission: str, cik: int) -> list[dict[str, object]]:
     accepted = datetime.strptime(found[1], "%Y%m%d%H%M%S")
     known_at = NEW_YORK.to_utc(pd.DatetimeIndex([accepted]))[0]
     form = ElementTree.fromstring(found[2])
-    if int(_text(form, "issuer/issuerCik")) != cik:
+    if int(_text(form, "issuer/issuerCik")) not in ciks:
         return []
     # Several owners on one form report the same trades together, so the first stands for all.
     relation = "reportingOwner[1]/reportingOwnerRelationship"

@@ -11,7 +11,14 @@ import requests
 
 from local_agents.errors import BadInputError
 from local_agents.market.exchanges import NEW_YORK
-from local_agents.market.fetch.service import SERVER_FAULTS, FetchError, UnknownNameError, WebService
+from local_agents.market.fetch.service import (
+    SERVER_FAULTS,
+    FetchError,
+    NotAvailableError,
+    UnknownNameError,
+    WebService,
+)
+from local_agents.market.hindsight import NO_LAG_IS_SAFE, is_dated_in_hindsight
 from local_agents.market.reading.macro_releases import estimate_releases, is_revised
 from local_agents.market.reading.result import Reading
 
@@ -48,6 +55,8 @@ class Fred(WebService):
                     return Reading(name, self._first_releases(name, first), [])
                 except _NoVintagesError:
                     cure = "FRED keeps no first releases of it"
+            if is_dated_in_hindsight(name):
+                raise NotAvailableError(f"{NO_LAG_IS_SAFE}; {cure}")
             rows = self._as_revised(name, first)
         # A later revision must not replace a stored value, nor come before it by an estimate.
         rows = rows[~rows["period"].isin(stored["period"])]

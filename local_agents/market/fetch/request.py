@@ -1,17 +1,22 @@
 """What to fetch, worked out from what was asked for and what is stored. Nothing here uses the network."""
 
 import logging
+import os
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from local_agents.errors import BadInputError
-from local_agents.market.exchanges import exchange_of
+from local_agents.market.exchanges import NEW_YORK, exchange_of
+from local_agents.market.fetch.progress import Part, Progress
 from local_agents.market.intervals import DAILY, Interval
 from local_agents.market.kinds import Kind
+from local_agents.market.shapes import PROFILE
 from local_agents.market.store import MarketStore
 from local_agents.market.symbols import is_simulated, normalise_ticker
 
 TICKER_KINDS = (Kind.PRICES, Kind.NEWS, Kind.FUNDAMENTALS, Kind.INSIDER)
+EDGAR_KINDS = (Kind.FUNDAMENTALS, Kind.INSIDER)
+CONTACT_VARIABLE = "SEC_CONTACT"
 DEFAULT_SERIES = ("CPIAUCSL", "UNRATE", "FEDFUNDS", "DGS10", "A191RL1Q225SBEA", "VIXCLS")
 
 _YEAR = timedelta(days=366)
@@ -29,37 +34,78 @@ class FetchRequest:
     first: date | None = None
     last: date | None = None
     missing: bool = False
+    former_ciks: tuple[int, ...] = ()
+
+    def names(self, part: Part) -> bool:
+        """Whether the part was asked for by name, and does not just come with a ticker."""
+        return part.kind in self.kinds or (part.kind == Kind.MACRO and bool(self.series))
+
+    def needs(self, part: Part) -> bool:
+        """Whether the fetch has failed without the part. `missing` is for a run, which needs only prices."""
+        return not self.missing or part.kind == Kind.PRICES or self.names(part)
 
     @property
     def ticker_kinds(self) -> list[Kind]:
         return [kind for kind in TICKER_KINDS if kind in self.kinds or not self.kinds]
 
-    @property
-    def history_from(self) -> date | None:
-        """None is all there is: a window needs the history before it, and the next window may be earlier."""
-        return None if self.missing else self.first
 
-    @property
-    def filings_from(self) -> date:
-        if self.first is None:
-            return date.today() - 3 * _YEAR
-        return self.first - _YEAR if self.missing else self.first
+def could_file(ticker: str) -> bool:
+    """Not an index, a coin, a currency or a listing abroad."""
+    return exchange_of(ticker) == NEW_YORK and not set(ticker) & set("^=")
 
 
-def resolved(request: FetchRequest, store: MarketStore) -> FetchRequest:
-    """The request with exactly the tickers and series that are to be fetched."""
+def sec_contact() -> str:
+    return os.environ.get(CONTACT_VARIABLE, "").strip()
+
+
+def parts_to_fetch(request: FetchRequest, store: MarketStore) -> list[Part]:
+    """Each ticker's parts, its prices first, and then the macro series."""
     tickers, series = (
         list(dict.fromkeys(map(normalise_ticker, each))) for each in (request.tickers, request.series)
     )
     _check(request, tickers + series)
-    if request.missing:
-        tickers = [name for name in tickers if not is_simulated(name) and _lacks(store, name, request)]
+    tickers = [name for name in tickers if not is_simulated(name)]
+    lacking = [name for name in tickers if not request.missing or _lacks(store, name, request)]
+    pending = {part.key: part for part in Progress(store.path).pending()}
+
+    parts = []
+    for ticker in tickers:
+        for part in _parts_of(ticker, request):
+            unfinished = part.key in pending and (part.kind not in EDGAR_KINDS or sec_contact())
+            if ticker in lacking or unfinished:
+                parts.append(part)
     if not series and (Kind.MACRO in request.kinds or (tickers and not request.kinds)):
-        series = list(DEFAULT_SERIES)
-    if request.missing:
-        held = {each.ticker for each in store.catalogue() if each.kind == Kind.MACRO}
-        series = [name for name in series if name not in held]
-    return replace(request, tickers=tuple(tickers), series=tuple(series))
+        afresh = lacking or request.kinds
+        series = [name for name in DEFAULT_SERIES if afresh or (name, Kind.MACRO) in pending]
+    held = {each.ticker for each in store.catalogue() if each.kind == Kind.MACRO} if request.missing else ()
+    parts += [
+        Part(name, Kind.MACRO, _first_day(Kind.MACRO, request))
+        for name in series
+        if name not in held or (name, Kind.MACRO) in pending
+    ]
+    return [_covering(part, pending.get(part.key, part)) for part in parts]
+
+
+def _parts_of(ticker: str, request: FetchRequest) -> list[Part]:
+    kinds: list[str] = [*request.ticker_kinds]
+    if Kind.FUNDAMENTALS in kinds:
+        kinds.insert(kinds.index(Kind.FUNDAMENTALS), PROFILE.name)
+    return [Part(ticker, kind, _first_day(kind, request), request.former_ciks) for kind in kinds]
+
+
+def _first_day(kind: str, request: FetchRequest) -> date | None:
+    if kind != Kind.INSIDER:
+        # A window needs the history before it, and the next window may be earlier.
+        return None if request.missing else request.first
+    if request.first is None:
+        return date.today() - 3 * _YEAR
+    return request.first - _YEAR if request.missing else request.first
+
+
+def _covering(part: Part, unfinished: Part) -> Part:
+    """A part reaches as far back as the attempt at it that did not finish."""
+    first = min(part.first, unfinished.first) if part.first and unfinished.first else None
+    return replace(part, first=first, former_ciks=part.former_ciks or unfinished.former_ciks)
 
 
 def _check(request: FetchRequest, names: list[str]) -> None:
@@ -74,6 +120,10 @@ def _check(request: FetchRequest, names: list[str]) -> None:
         raise BadInputError(f"macro data has no ticker; for a series write --series {names[0]}")
     if not request.missing and (simulated := next(filter(is_simulated, names), None)):
         raise BadInputError(f"{simulated} is simulated; run `local-agents data simulate` for it")
+    if request.former_ciks and (len(request.tickers) != 1 or request.missing):
+        raise BadInputError("--former-cik belongs to one company; name one ticker, and leave out --missing")
+    if any(not 0 < cik < 10**10 for cik in request.former_ciks):
+        raise BadInputError("a CIK is a positive number of up to ten digits; check --former-cik")
     if request.last and not request.missing:
         raise BadInputError("a fetch always runs up to today, to see every split; leave out --to")
     if request.first and request.first > min(date.today(), request.last or date.max):

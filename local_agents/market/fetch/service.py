@@ -16,6 +16,7 @@ PROBE_SECONDS = 4.0
 BACKOFF_SECONDS = 1.0
 SERVER_FAULTS = (500, 502, 503, 504)
 _CONNECT_AND_READ_SECONDS = (5, 30)
+_MOST_FAULTS_IN_A_ROW = 5
 
 
 class FetchError(LocalAgentsError):
@@ -81,15 +82,23 @@ class WebService(Service):
         self._session.headers.update(self.headers)
         self._session.mount("https://", HTTPAdapter(max_retries=retry))
         self._pause, self._next_turn = 1 / per_second, 0.0
+        self._faults_in_a_row = 0
 
     def send(self, url: str, query: Mapping[str, str | int] | None = None) -> requests.Response:
+        # Each fault has waited for its retries, so an outage would make a thousand filings take hours.
+        if self._faults_in_a_row >= _MOST_FAULTS_IN_A_ROW:
+            self.stop(f"{self.name} failed {_MOST_FAULTS_IN_A_ROW} requests in a row; try again later")
         self.require()
+        self._faults_in_a_row += 1
         time.sleep(max(0.0, self._next_turn - time.monotonic()))
         self._next_turn = time.monotonic() + self._pause
         try:
-            return self._session.get(url, params=query, timeout=_CONNECT_AND_READ_SECONDS)
+            reply = self._session.get(url, params=query, timeout=_CONNECT_AND_READ_SECONDS)
         except requests.RequestException:
             raise self.broken_off() from None  # the cause quotes the address, which may hold a key
+        if reply.status_code not in SERVER_FAULTS:
+            self._faults_in_a_row = 0
+        return reply
 
 
 def probe(services: Collection[Service]) -> None:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from curl_cffi import requests as curl
 from yfinance.exceptions import YFException, YFTickerMissingError
 
 from local_agents.market.exchanges import exchange_of
+from local_agents.market.fetch.currencies import exchange_rates
 from local_agents.market.fetch.service import FetchError, NotAvailableError, Service, UnknownNameError
 from local_agents.market.fetch.yahoo_bars import closed_bars
 from local_agents.market.intervals import DAILY, Interval
@@ -45,10 +47,10 @@ class _Session(curl.Session[curl.Response]):
 
 
 class Yahoo(Service):
-    def __init__(self, cache: Path) -> None:
+    def __init__(self, folder: Path) -> None:
         super().__init__("Yahoo Finance", "https://query2.finance.yahoo.com/")
         # These are all process-wide in yfinance.
-        yfinance.set_tz_cache_location(str(cache))
+        yfinance.set_tz_cache_location(str(folder))
         yfinance.config.debug.hide_exceptions = False
         logging.getLogger("yfinance").setLevel(logging.CRITICAL)
         self._session = _Session(impersonate="chrome")
@@ -61,13 +63,26 @@ class Yahoo(Service):
             first = None
         with self._asking("prices", ticker) as source:
             history = _history(source, interval, first)
+            paid_in = self._dividend_currencies(history)
             facts = source.get_history_metadata()
             if len(stored) and len(history) and not interval.daily:
                 history.loc[history.index[0], "Stock Splits"] = _splits_since(source, stored[-1], history)
+            currency = facts["currency"]
+            foreign = paid_in[paid_in != currency]
+            if len(foreign):
+                rates = exchange_rates(foreign, currency, cache(self._per_dollar))
+                days = history.index.tz_localize(None).normalize()
+                history["Dividends"] *= rates.reindex(days, fill_value=1.0).to_numpy()
+            # Yahoo adjusts only daily closes, and by the dividends as it lists them.
+            if len(foreign) or not interval.daily:
+                history = history.drop(columns="Adj Close")
             bars, warnings = closed_bars(history, facts, exchange_of(ticker), interval)
-        return Reading(
-            ticker, bars, warnings, interval=interval, currency=facts["currency"], adjustment="splits"
-        )
+        if len(foreign):
+            warnings.append(
+                f"{len(foreign)} of its dividends are listed in {' or '.join(foreign.unique())}, and were "
+                f"converted to {currency} (last on {foreign.index[-1]:%Y-%m-%d})"
+            )
+        return Reading(ticker, bars, warnings, interval=interval, currency=currency, adjustment="splits")
 
     def news(self, ticker: str) -> Reading:
         with self._asking("news", ticker) as source:
@@ -93,6 +108,26 @@ class Yahoo(Service):
         if not any(fields.values()):
             raise NotAvailableError(f"{self.name} has no profile")
         return Reading(ticker, pd.DataFrame([fields | {"known_at": pd.Timestamp.now("UTC")}]), [])
+
+    def _dividend_currencies(self, history: pd.DataFrame) -> pd.Series:
+        """By day, where the last reply names one. yfinance drops it and keeps the amount."""
+        paid = history.index[history["Dividends"] > 0]
+        if paid.empty or self._session.last is None:
+            return pd.Series(dtype=str)
+        (chart,) = self._session.last.json()["chart"]["result"]
+        named = {
+            pd.Timestamp(each["date"], unit="s", tz="UTC").tz_convert(paid.tz).date(): each.get("currency")
+            for each in chart["events"]["dividends"].values()
+        }
+        return pd.Series({pd.Timestamp(day): named[day] for day in paid.date if named.get(day)}, dtype=str)
+
+    def _per_dollar(self, currency: str) -> pd.Series:
+        with self._asking(f"the dollar's rate in {currency} for its dividends", f"{currency}=X") as source:
+            closes = _history(source, DAILY, None)["Close"]
+            closes = closes[closes > 0].tz_localize(None)
+            if closes.empty:
+                raise ValueError("no rates")
+        return closes
 
     @contextmanager
     def _asking(self, what: str, ticker: str) -> Iterator[yfinance.Ticker]:

@@ -6,16 +6,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from local_agents.market.corporate_actions import reconcile_actions
 from local_agents.market.exchanges import Exchange
 from local_agents.market.fetch.service import FetchError
 from local_agents.market.intervals import Interval
-from local_agents.market.shapes import BAR_VALUES, PRICE_COLUMNS
-from local_agents.market.share_basis import LONGEST_CLOSURE, looks_like_split, rebased
+from local_agents.market.shapes import PRICE_COLUMNS
+from local_agents.market.share_basis import LONGEST_CLOSURE, rebased
 
 # Yahoo's quotes of many exchanges are delayed, so a bar that has just closed may still change.
 SETTLING = pd.Timedelta(minutes=30)
 
-_COLUMNS = ["Open", "High", "Low", "Close", "Volume", "Dividends", "Stock Splits"]
+_COLUMNS = {name.title(): name for name in (*PRICE_COLUMNS, "volume", "capital gains")} | {
+    "Adj Close": "adjusted close",
+    "Dividends": "dividend",
+    "Stock Splits": "split",
+}
+_COMBINED = {"dividend": "sum", "capital gains": "sum", "split": "prod"}
 
 
 def closed_bars(
@@ -27,7 +33,7 @@ def closed_bars(
     starts = (history.index.tz_localize(None) if interval.daily else history.index.tz_convert(None)).as_unit(
         "ns"
     )
-    rows = history[_COLUMNS].set_axis(BAR_VALUES, axis=1).set_axis(starts.rename("date")).astype(float)
+    rows = history.filter(_COLUMNS).rename(columns=_COLUMNS).set_axis(starts.rename("date")).astype(float)
     rows["split"] = rows["split"].replace(0.0, 1.0)
     rows = rows.join(exchange.closes(starts) if interval.daily else exchange.bar_closes(starts, interval))
 
@@ -43,13 +49,16 @@ def closed_bars(
     kept = ~(unfinished | empty | impossible)
     _refuse_partial(history.index[kept], empty, facts.get("regularMarketTime"), interval)
 
-    bars = _with_all_actions(rows, kept)
+    bars, waiting_split = _with_all_actions(rows, kept)
+    reconciled = reconcile_actions(bars, currency=facts["currency"])
+    # Yahoo has already divided all prices by a split that waits, but a series is on its last bar's basis.
+    bars = rebased(reconciled.bars, waiting_split)
     faults = {
         "left out as unfinished": unfinished & ~empty,
         "left out for empty prices": empty & (rows["dividend"] == 0),
         "with a dividend and empty prices left out; the next bar carries it": empty & (rows["dividend"] != 0),
         "left out for a price of zero or less, or a high below the low": impossible & ~unfinished,
-        "with a jump like an unadjusted split": looks_like_split(bars["open"] / bars["close"].shift()),
+        **{mend.what: mend.rows for mend in reconciled.mended},
         f"after a gap of over {LONGEST_CLOSURE.days} days": bars.index.to_series().diff() > LONGEST_CLOSURE,
     }
     return bars, [
@@ -77,11 +86,10 @@ def _refuse_partial(
         )
 
 
-def _with_all_actions(rows: pd.DataFrame, kept: pd.Series) -> pd.DataFrame:
+def _with_all_actions(rows: pd.DataFrame, kept: pd.Series) -> tuple[pd.DataFrame, float]:
     """The action of a row that is left out moves to the next bar, or waits for the fetch that has one."""
     next_bar = np.cumsum(kept.to_numpy()) - kept.to_numpy()
-    actions = rows.groupby(next_bar).agg({"dividend": "sum", "split": "prod"})
+    actions = rows.groupby(next_bar).agg({name: how for name, how in _COMBINED.items() if name in rows})
     count = int(kept.sum())
     bars = rows[kept].assign(**{name: actions[name].to_numpy()[:count] for name in actions})
-    # Yahoo has already divided all prices by a split that waits, but a series is on its last bar's basis.
-    return rebased(bars, actions["split"].iloc[count:].prod())
+    return bars, actions["split"].iloc[count:].prod()

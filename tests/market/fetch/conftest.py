@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 import threading
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from yfinance.cache import _TzCacheManager
 from yfinance.data import SingletonMeta
 
 from local_agents.cli.main import main
+from local_agents.market.fetch.request import DEFAULT_SERIES
 from tests.market.fetch.standins import Listing, Services
 
 
@@ -43,6 +45,18 @@ def services(monkeypatch):
         if thread.name == "probe":  # none may outlive the rerouting
             thread.join()
     services.close()
+
+
+@pytest.fixture
+def macro(services):
+    services.releases = {name: [("2024-01-01", "2024-02-02", 3.7)] for name in DEFAULT_SERIES}
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
 
 
 @dataclass

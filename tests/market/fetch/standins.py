@@ -1,6 +1,7 @@
 """Yahoo Finance, SEC EDGAR and FRED as one loopback server, in the layouts of their replies."""
 
 import json
+import re
 import threading
 import time
 from dataclasses import dataclass, field
@@ -22,6 +23,9 @@ class Listing:
     closes: dict = field(default_factory=lambda: {day: 100.0 + n for n, day in enumerate(DAYS)})
     dividends: dict = field(default_factory=dict)
     splits: dict = field(default_factory=dict)
+    gains: dict = field(default_factory=dict)
+    adjusted: dict = field(default_factory=dict)
+    paid_in: str = ""
     news: list = field(default_factory=list)
     profile: dict | None = None
     zone: str = "America/New_York"
@@ -36,6 +40,8 @@ class Listing:
         quote = {name: list(closes.values()) for name in ("open", "high", "low", "close")}
         quote["volume"] = [close and 1000 for close in closes.values()]
         dividends = {day: {"date": self.stamp(day), "amount": cash} for day, cash in self.dividends.items()}
+        dividends = {day: each | {"currency": self.paid_in} for day, each in dividends.items()}
+        gains = {day: {"date": self.stamp(day), "amount": cash} for day, cash in self.gains.items()}
         splits = {
             day: {"date": self.stamp(day), "numerator": ratio, "denominator": 1}
             for day, ratio in self.splits.items()
@@ -43,7 +49,11 @@ class Listing:
         meta = {"currency": self.currency, "exchangeTimezoneName": self.zone, "instrumentType": "EQUITY"}
         result = {"meta": meta | self.meta, "indicators": {"quote": [quote if closes else {}]}}
         if closes:
-            result |= {"timestamp": list(closes), "events": {"dividends": dividends, "splits": splits}}
+            events = {"dividends": dividends, "splits": splits, "capitalGains": gains}
+            result |= {"timestamp": list(closes), "events": events}
+        if closes and self.adjusted:
+            adjusted = [close for day, close in self.adjusted.items() if self.stamp(day) >= since]
+            result["indicators"]["adjclose"] = [{"adjclose": adjusted}]
         return {"chart": {"result": [result], "error": None}}
 
 
@@ -60,10 +70,12 @@ class Filing:
     trades: list
     issuer: int = 42
     form: str = "4"
+    filer: int = 42
+    sender: int = 7
 
     @property
     def accession(self):
-        return f"0000000007-{self.accepted[2:4]}-{pd.Timestamp(self.accepted):%m%d%H}"
+        return f"{self.sender:010}-{self.accepted[2:4]}-{pd.Timestamp(self.accepted):%m%d%H}"
 
     def submission(self):
         trades = "".join(
@@ -188,7 +200,12 @@ class Services:
     def edgar(self, call):
         if "@" not in call.headers["User-Agent"]:
             return Fault(403, "Undeclared automated tool")
-        newest_first = sorted(self.filings, key=lambda filing: filing.accepted, reverse=True)
+        filer = int(asked[1]) if (asked := re.search(r"(?:CIK|data/)(\d+)", call.path)) else None
+        filings = [filing for filing in self.filings if filing.filer == filer]
+        if filer and not (filings or filer in self.facts or filer in self.ciks.values()):
+            return None
+        filer = filer or 0
+        newest_first = sorted(filings, key=lambda filing: filing.accepted, reverse=True)
         pages = [
             newest_first[n : n + self.page_size] for n in range(0, len(newest_first) + 1, self.page_size)
         ]
@@ -201,17 +218,17 @@ class Services:
             }
             for page in pages
         ]
-        older = {f"CIK0000000042-submissions-{n:03}.json": page for n, page in enumerate(listed) if n}
+        older = {f"CIK{filer:010}-submissions-{n:03}.json": page for n, page in enumerate(listed) if n}
         files = [{"name": name, "filingTo": p["filingDate"][0]} for name, p in older.items() if p["form"]]
         return {
             "files/company_tickers.json": {
                 str(n): {"cik_str": cik, "ticker": ticker}
                 for n, (ticker, cik) in enumerate(self.ciks.items())
             },
-            "submissions/CIK0000000042.json": {"filings": {"recent": listed[0], "files": files}},
+            f"submissions/CIK{filer:010}.json": {"filings": {"recent": listed[0], "files": files}},
             **{f"submissions/{name}": page for name, page in older.items()},
             **{f"api/xbrl/companyfacts/CIK{cik:010}.json": facts for cik, facts in self.facts.items()},
-            **{f"Archives/edgar/data/42/{each.accession}.txt": each.submission() for each in self.filings},
+            **{f"Archives/edgar/data/{filer}/{each.accession}.txt": each.submission() for each in filings},
         }.get(call.path)
 
     def fred(self, call):

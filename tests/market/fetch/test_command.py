@@ -1,4 +1,3 @@
-import socket
 import threading
 
 import pytest
@@ -6,18 +5,6 @@ from requests.adapters import HTTPAdapter
 
 from local_agents.market.fetch.request import DEFAULT_SERIES
 from tests.market.fetch.standins import Fault, Listing
-
-
-@pytest.fixture
-def macro(services):
-    services.releases = {name: [("2024-01-01", "2024-02-02", 3.7)] for name in DEFAULT_SERIES}
-
-
-@pytest.fixture
-def closed_port():
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield held.getsockname()[1]
 
 
 def assert_no_network(ran, store):
@@ -104,6 +91,8 @@ def test_stored_prices_count_only_if_they_reach_into_the_window(fetch, services,
         ("ACME --interval 4h", "no 4h bars"),
         ("ACME --from 2099-01-01", "is after today"),
         ("ACME --to 2024-01-01", "leave out --to"),
+        ("ACME BOLT --former-cik 7", "name one ticker"),
+        ("ACME --former-cik 0", "check --former-cik"),
         ("--missing ACME --from 2024-02-01 --to 2024-01-01", "is after --to"),
     ],
 )

@@ -92,7 +92,7 @@ def test_a_later_fetch_reads_only_new_filings_and_leaves_no_hole(fetch, services
     services.calls.clear()
     services.filings += [Filing(time, [("P", 2, 1)]) for time in ("2024-03-05 19:00", "2024-04-02 12:00")]
     assert fetch("ACME --kind insider --from 2024-06-01 --json").listed("stored")[0]["added"] == 2
-    assert len(services.asked("Archives")) == 3
+    assert len(services.asked("Archives")) == 2
     assert len(trades(store)) == 4
 
 
@@ -121,10 +121,11 @@ def test_an_imported_trade_is_not_counted_twice(fetch, store):
         ("Archives", Fault(body="<SEC", cut=True), "broke off"),
     ],
 )
-def test_a_partial_reply_stores_nothing_for_the_ticker(fetch, services, store, path, fault, message):
+def test_a_partial_reply_costs_only_its_kind(fetch, services, store, path, fault, message):
     services.faults[path] = fault
     ran = fetch("ACME --kind fundamentals insider --from 2024-01-01")
-    assert (ran.status, store.catalogue()) == (1, [])
+    kept = {"company_tickers": [], "companyfacts": ["insider"]}.get(path, ["fundamentals", "profile"])
+    assert (ran.status, [series.kind for series in store.catalogue()]) == (1, kept)
     assert "nothing stored for ACME" in ran.err and message in ran.err
 
 

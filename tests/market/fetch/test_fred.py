@@ -117,3 +117,13 @@ def test_a_malformed_key_is_refused_without_being_shown(fetch, services, monkeyp
     ran = fetch("--series UNRATE")
     assert (ran.status, services.calls) == (2, [])
     assert "FRED_API_KEY is not a FRED key" in ran.err and FRED_KEY not in ran.err
+
+
+def test_recession_dates_come_only_as_first_released(fetch, services, store, monkeypatch):
+    services.releases["USREC"] = [("2020-03-01", "2020-04-01", "0"), ("2020-03-01", "2020-06-09", "1")]
+    ran = fetch("--series USREC UNRATE")
+    assert ran.status == 1 and "no release lag makes them safe; set FRED_API_KEY" in ran.err
+    assert [series.ticker for series in store.catalogue()] == ["UNRATE"]
+    monkeypatch.setenv("FRED_API_KEY", FRED_KEY)
+    assert fetch("--series USREC").status == 0
+    assert store.rows("USREC", Kind.MACRO)["value"].tolist() == [0]

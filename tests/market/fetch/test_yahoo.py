@@ -182,24 +182,6 @@ def test_news_builds_up_over_pages_and_fetches(fetch, services, store):
     ]
 
 
-@pytest.mark.parametrize(
-    "faults",
-    [
-        {"news": Fault(500, {"message": "down"})},
-        {"news": Fault(200, {"errors": [{"message": "down"}], "data": None})},
-        {"quoteSummary": Fault(401, {"finance": {"error": "Invalid Crumb"}})},
-    ],
-)
-def test_a_failed_kind_is_not_taken_for_an_empty_one_and_holds_back_the_others(
-    fetch, services, store, faults
-):
-    services.faults, services.releases = faults, {"UNRATE": [("2024-01-01", "2024-02-02", 3.7)]}
-    ran = fetch("ACME --series UNRATE")
-    assert ran.status == 1
-    assert "nothing stored for ACME" in ran.err and "--kind prices" in ran.err
-    assert [series.ticker for series in store.catalogue()] == ["UNRATE"]
-
-
 def test_a_profile_counts_only_from_its_fetch(fetch, services, store):
     services.listings["ACME"].profile = {
         "longName": "Acme Inc.",

@@ -1,0 +1,80 @@
+"""A company's history under its earlier SEC filer ids (CIKs).
+
+A new holding company or a change of domicile gives a ticker a new id, and EDGAR does not link the two.
+"""
+
+from collections.abc import Iterator, Mapping
+from datetime import date, timedelta
+from typing import Any
+
+CompanyFacts = Mapping[str, Any]
+
+KNOWN_PREDECESSORS = {
+    2115436: (34088,),  # ExxonMobil, 2026
+    2012383: (1364742,),  # BlackRock, 2024
+    1744489: (1001039,),  # Disney, 2019
+    1652044: (1288776,),  # Alphabet, 2015
+}
+SUCCESSION_FORMS = ("8-K12B", "8-K12G3")
+
+_TAXONOMIES = ("dei", "us-gaap", "ifrs-full")
+_TELLING_CONCEPTS = ("Assets", "Revenues", "NetIncomeLoss", "ProfitLoss", "StockholdersEquity")
+_FIRST_YEAR = timedelta(days=366)
+
+
+def filing_days(document: CompanyFacts) -> list[date]:
+    """The days on which it filed statements, in order."""
+    return sorted(map(date.fromisoformat, {fact["filed"] for *_, fact in _facts(document)}))
+
+
+def first_senders(document: CompanyFacts) -> list[int]:
+    """Who sent in its first year's reports: an accession number starts with its sender's id.
+
+    A successor often goes on using its predecessor's account, but the sender may also be an agent.
+    """
+    days = filing_days(document)
+    until = (days[0] + _FIRST_YEAR).isoformat() if days else ""
+    senders = {fact["accn"].partition("-")[0] for *_, fact in _facts(document) if fact["filed"] <= until}
+    return sorted(int(sender) for sender in senders if sender.isdecimal())
+
+
+def continues(document: CompanyFacts, earlier: CompanyFacts) -> bool:
+    """Whether its figures for past periods are those that `earlier` had filed. A spin-off's are not."""
+    own, before = _telling_figures(document), _telling_figures(_before(earlier, document))
+    shared = own.keys() & before.keys()
+    return sum(own[key] == before[key] for key in shared) > max(1, len(shared) / 2)
+
+
+def joined(document: CompanyFacts, earlier: CompanyFacts) -> CompanyFacts:
+    """One document with the statements of both, under the later name."""
+    return {**earlier, **document, "facts": _nested([*_facts(_before(earlier, document)), *_facts(document)])}
+
+
+def _before(earlier: CompanyFacts, document: CompanyFacts) -> CompanyFacts:
+    """A predecessor may go on filing as a subsidiary, and those figures are not the company's."""
+    until = min(filing_days(document), default=date.max).isoformat()
+    return {"facts": _nested([each for each in _facts(earlier) if each[-1]["filed"] < until])}
+
+
+def _telling_figures(document: CompanyFacts) -> dict[tuple[str, ...], float]:
+    return {
+        (concept, unit, fact.get("start", ""), fact["end"]): fact["val"]
+        for _, concept, unit, fact in _facts(document)
+        if concept in _TELLING_CONCEPTS and fact["val"]
+    }
+
+
+def _facts(document: CompanyFacts) -> Iterator[tuple[str, str, str, dict[str, Any]]]:
+    """Those of the statements. A registration's table of fees is tagged too, and may be years older."""
+    for taxonomy in _TAXONOMIES:
+        for concept, described in document["facts"].get(taxonomy, {}).items():
+            for unit, facts in described["units"].items():
+                yield from ((taxonomy, concept, unit, fact) for fact in facts)
+
+
+def _nested(facts: list[tuple[str, str, str, dict[str, Any]]]) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for taxonomy, concept, unit, fact in facts:
+        units = nested.setdefault(taxonomy, {}).setdefault(concept, {"units": {}})["units"]
+        units.setdefault(unit, []).append(fact)
+    return nested
