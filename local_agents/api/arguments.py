@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import date, datetime
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, ParamSpec, TypeVar, get_args
+from typing import Annotated, Any, Literal, ParamSpec, TypeVar, get_args
 
 import pandas as pd
 from pydantic import ConfigDict, Field, InstanceOf, TypeAdapter, ValidationError
@@ -17,6 +17,7 @@ from local_agents.market.instants import parse_day
 # The last part of each annotation is what an error asks for.
 Text = Annotated[str, "a string"]
 MaybeText = Annotated[str | None, "a string"]
+Stamps = Annotated[Literal["start", "end"] | None, "'start' or 'end'"]
 Flag = Annotated[bool, "True or False"]
 Ratio = Annotated[float | str, "a number, or a string such as '1:10'"]
 Whole = Annotated[int, "a whole number"]

@@ -18,6 +18,7 @@ from local_agents.api.arguments import (
     Ratio,
     Seconds,
     Source,
+    Stamps,
     Text,
     Tickers,
     When,
@@ -76,7 +77,7 @@ class Workspace:
         interval: MaybeText = None,
         encoding: MaybeText = None,
         currency: MaybeText = None,
-        stamps: MaybeText = None,
+        stamps: Stamps = None,
         replace: Flag = False,
     ) -> pd.DataFrame:
         """Store a DataFrame, a file, or a folder of files named KIND/**/TICKER.*.

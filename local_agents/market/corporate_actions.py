@@ -10,7 +10,7 @@ import pandas as pd
 
 from local_agents.market.actions.moves import SPLIT_SIZED, Floats, Moves, previous
 from local_agents.market.actions.payouts import included_payouts, reconcile_payouts
-from local_agents.market.actions.splits import place_listed, unlisted
+from local_agents.market.actions.splits import payouts_beside_splits, place_listed, unlisted
 from local_agents.market.actions.steps import Steps, read_steps
 from local_agents.market.actions.units import hundredfold, unit_factors
 from local_agents.market.shapes import PRICE_COLUMNS
@@ -55,9 +55,12 @@ def reconcile_actions(bars: pd.DataFrame, *, currency: str, payouts_included: bo
     # A step of a hundred times that the prices do not take is a switch of unit in one of the two columns.
     steps = _less(steps, np.log(100) * hundredfold(steps.size) * ~moves.show(steps.size))
 
-    splits = place_listed(listed, moves, steps, volume)
-    steps = _less(steps, -np.log(splits.unapplied))
     close_before = previous(prices["close"].to_numpy())
+    fall, per_old_share = payouts_beside_splits(dividend / close_before, listed, moves)
+    net_steps = replace(steps, size=steps.size - fall)
+    splits = place_listed(listed, Moves(moves.gap - fall, moves.change - fall), net_steps, volume)
+    steps = _less(steps, -np.log(splits.unapplied), beside=fall)
+    dividend = dividend / np.where(per_old_share, listed, 1.0)
     paid = np.abs((dividend + gains / 2) / close_before + np.expm1(steps.size)) <= (
         -0.1 * np.expm1(steps.size) + gains / close_before / 2
     )
@@ -78,9 +81,7 @@ def reconcile_actions(bars: pd.DataFrame, *, currency: str, payouts_included: bo
     # An adjusted price that jumps with the close shows that the jump is real.
     settled = ("split" in bars) | (found != 1) | (says & (np.abs(moves.gap) > SPLIT_SIZED))
     mends = {
-        "with prices in another unit than the rest, such as pounds among pence, now in one": (units != 1).any(
-            1
-        ),
+        "with prices a hundred times off, as between pence and pounds, now in one unit": (units != 1).any(1),
         "with a split that the earlier prices had not been adjusted for, and now are": splits.on_date,
         "with a jump that belongs to a split listed for another day or applied in part; the earlier prices "
         "are now adjusted": splits.misplaced,
@@ -105,8 +106,8 @@ def reconcile_actions(bars: pd.DataFrame, *, currency: str, payouts_included: bo
     return Reconciled(result, mended, bool(splits.on_date.any()))
 
 
-def _less(steps: Steps, known: Floats) -> Steps:
-    """The steps without a known log change, wherever they hold it."""
+def _less(steps: Steps, known: Floats, beside: Floats | float = 0.0) -> Steps:
+    """The steps without a known log change, wherever they hold it. They may hold `beside` as well."""
     rest = steps.size - known
-    size = np.where(np.abs(rest) < np.abs(steps.size), rest, steps.size)
+    size = np.where(np.abs(rest - beside) < np.abs(steps.size - beside), rest, steps.size)
     return replace(steps, size=np.where(np.abs(size) <= steps.rounding, 0.0, size))

@@ -89,7 +89,7 @@ def parse_split(text: str) -> tuple[date, float]:
     new, old = (float(written[1]), float(written[2] or 1)) if written else (0.0, 1.0)
     if not (old > 0 and 1 / _LARGEST_RATIO <= new / old <= _LARGEST_RATIO):
         raise BadInputError(
-            f"{text[:40]!r} is not DATE=RATIO, the first day on the new basis and the new shares for one old; "
+            f"{text[:40]!r} is not DATE=RATIO, the first day after the jump and new shares for one old; "
             "write 2020-08-31=4, or 2020-08-31=1:10 for a reverse split, or 2020-08-31=1 for a real move"
         )
     return parse_day(day), new / old

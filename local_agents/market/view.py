@@ -13,6 +13,7 @@ import pandas as pd
 
 from local_agents.errors import BadInputError
 from local_agents.market.exchanges import exchange_of
+from local_agents.market.hindsight import without_hindsight
 from local_agents.market.intervals import DAILY, Interval
 from local_agents.market.jumps import Jump, refuse_jumps
 from local_agents.market.kinds import Kind
@@ -136,9 +137,10 @@ class Market:
             }
             for ticker in bars
         }
+        series = {name: SHAPES[Kind.MACRO].conform(frame) for name, frame in sorted((macro or {}).items())}
         self._macro = {
-            name: Timeline(SHAPES[Kind.MACRO].conform(frame).drop_duplicates("period", ignore_index=True))
-            for name, frame in sorted((macro or {}).items())
+            name: Timeline(without_hindsight(name, rows).drop_duplicates("period", ignore_index=True))
+            for name, rows in series.items()
         }
 
     @classmethod

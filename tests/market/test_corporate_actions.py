@@ -78,6 +78,14 @@ def test_an_action_is_no_return(store, import_text, file, ticker, dividend, spli
         ("A", halves(400, 100), {"Split": on_sixth(0.25, 1), "Adj Close": 100}),  # Old shares for one new.
         ("A", halves(25, 100), {"Split": on_sixth(4, 1)}),  # Applied twice.
         ("A", [100, 100, 400, 400, 400, 100], {"Split": [1, 1, 1, 1, 1, 4]}),
+        ("A", [35, 35, 3.5, 35, 35], {"Split": [1, 1, 1, 1, 0.1]}),
+        ("A", [35, 35, 3.5, 35, 35], {"Split": [1, 1, 0.1, 1, 1]}),
+        # A special dividend with a consolidation: adjusted; as traded, for an old share; for a new one.
+        ("A.L", halves(400, 200), {"Split": on_sixth(0.5, 1), "Dividends": on_sixth(200), "Adj Close": 200}),
+        ("A.L", [200] * 10, {"Split": on_sixth(0.5, 1), "Dividends": on_sixth(100), "Adj Close": 200}),
+        ("A.L", [200] * 10, {"Split": on_sixth(0.5, 1), "Dividends": on_sixth(200)}),
+        ("A.AX", halves(20, 19), {"Dividends": on_sixth(100)}),  # Cents.
+        ("A.L", halves(100, 90), {"Dividends": np.roll(on_sixth(10), 1)}),  # Listed a day late.
         ("A", [100] * 5, {"Adj Close": [100, 100, 98, 100, 100]}),
         ("A", halves(50, 49), {"Dividends": np.roll(on_sixth(1), 1), "Adj Close": 49}),
         ("600999.SS", halves(13.2, 10), {"pre_close": [13.2] * 5 + [10] * 5}),  # 3 for 10, and 0.20 in cash.
@@ -91,6 +99,11 @@ def test_other_ways_to_write_no_return(store, import_text, ticker, closes, colum
 def test_one_price_of_a_bar_in_pounds_is_mended(store, import_text):
     import_text(file_of([500] * 3, Open=[500, 5, 500], Low=[500, 5, 500]), ticker="A.L")
     assert set(store.rows("A.L", Kind.PRICES)[["open", "low"]].stack()) == {500}
+
+
+def test_a_high_yield_on_a_day_with_no_trade_is_paid_as_listed(store, import_text):
+    import_text(file_of([100] * 10, Dividends=on_sixth(6)), ticker="A.L")
+    assert stored_growth(store, "A.L")[-1] == 1.06
 
 
 def test_a_missing_row_is_no_action(store, import_text):

@@ -255,7 +255,7 @@ def test_an_ambiguous_date_needs_a_format(import_text):
     [
         ("2024-01-17,,,,,0", 3, "1 row with empty prices left out (line 5)"),
         ("2024-01-17,250,250,250,250,1", 4, "unadjusted split"),
-        ("2024-01-17,10,10,10,10,1", 4, "pence and pounds"),
+        ("2024-01-17,10,10,10,10,1", 4, "data split"),
         ("2024-01-20,999,999,999,999,1", 4, "no XNYS session"),
         ("2024-01-22,999,999,999,999,1", 4, "gap of three sessions"),
         ("2024-03-01,999,999,999,999,1", 4, "gap of over 14 days"),

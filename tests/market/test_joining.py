@@ -69,6 +69,12 @@ def test_a_dividend_is_not_kept_for_prices_that_include_it():
     assert bars["dividend"].sum() == 0
 
 
+def test_a_table_of_closes_leaves_whole_bars_whole():
+    stored = FIRST.assign(high=110.0)
+    bars, warnings = join_bars(stored, FIRST.assign(volume=0.0))
+    assert (bars.equals(stored), warnings) == (True, [])
+
+
 def test_one_bad_tick_can_be_corrected():
     stored = daily_bars(dict(zip(DAYS[:3], [100, 1, 102], strict=True)))
     assert join_bars(stored, daily_bars({DAYS[1]: 101}))[0]["close"].tolist() == [101]

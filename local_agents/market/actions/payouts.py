@@ -40,10 +40,9 @@ def reconcile_payouts(
     for factor in (100, 0.01):
         scale[(stepped > 0) & ~agrees & _agree(share * factor, stepped, moves, steps)] = factor
     # Yahoo works out its adjusted close from its own wrong amounts, so the prices have the last word.
-    if has_two_units(currency):
-        scale[(scale == 100) & (share > _SMALL) & ~moves.show(np.log1p(-stepped))] = 1
-        scale[(scale == 0.01) & _shown(share, moves)] = 1
-        scale[((stepped == 0) | agrees) & _not_shown(share, moves)] = 0.01
+    scale[(scale == 0.01) & _shown(share, moves)] = 1
+    in_hundredths = has_two_units(currency) | _shown(share / 100, moves)
+    scale[((stepped == 0) | agrees) & _not_shown(share, moves) & in_hundredths] = 0.01
     if currency in HUNDREDTHS:
         scale[((stepped == 0) | agrees) & _is_hundredth(share, moves)] = 100
 
@@ -123,9 +122,12 @@ def _shown(share: Floats, moves: Moves) -> Marks:
 
 
 def _not_shown(share: Floats, moves: Moves) -> Marks:
-    """Where a large yield is claimed, and neither the open nor the close fell by anything like it."""
-    fall = np.maximum(moves.fall, -np.expm1(moves.change))
-    return np.asarray((share >= 1) | ((share > max(_LARGE, 4 * moves.noise)) & (fall < share / 3)))
+    """Where a large yield is claimed, and neither that bar nor one beside it fell by anything like it."""
+    fall = np.nan_to_num(np.maximum(moves.fall, -np.expm1(moves.change)))
+    beside = np.maximum(np.append(fall[1:], 0), np.append(0, fall[:-1]))
+    # A share that is seldom traded may pass an ordinary ex-date with its price unchanged.
+    least = np.where(moves.change == 0, 3 * _LARGE, max(_LARGE, 4 * moves.noise))
+    return np.asarray((share >= 1) | ((share > least) & (fall < share / 3) & (beside < share * 2 / 3)))
 
 
 def _is_hundredth(share: Floats, moves: Moves) -> Marks:
@@ -139,7 +141,7 @@ def _comes_back(steps: Steps) -> Marks:
     """One wrong value in the adjusted close gives a step and its opposite."""
     size = np.nan_to_num(steps.size)
     pairs = (size[1:] != 0) & (np.abs(size[1:] + size[:-1]) <= 2 * steps.rounding[1:])
-    return np.append(pairs, False) | np.append(False, pairs)
+    return np.asarray(np.append(pairs, False) | np.append(False, pairs))
 
 
 def _rounded(cash: Floats) -> Floats:

@@ -30,6 +30,27 @@ class Splits:
     doubtful: Marks
 
 
+def payouts_beside_splits(share: Floats, listed: Floats, moves: Moves) -> tuple[Floats, Marks]:
+    """The part of each gap that a large dividend accounts for, so that it is not taken for a split.
+
+    A special dividend often comes with a consolidation. The marks are where it is stated for an old share.
+    """
+    fall, per_old_share = np.zeros(len(share)), np.zeros(len(share), bool)
+    for bar in np.flatnonzero(share > _LARGEST_YIELD_ON_A_SPLIT):
+        jump = -np.log(listed[bar])
+        # The split is applied; or it is not, and the dividend is for a new share or for an old one.
+        readings = [
+            (share[bar], 0.0, False),
+            (share[bar] * listed[bar], jump, False),
+            (share[bar], jump, True),
+        ]
+        best = max(0.03, 3 * moves.noise)
+        for paid, unapplied, is_old in readings:
+            if paid < 1 and (miss := abs(moves.gap[bar] - unapplied - np.log1p(-paid))) < best:
+                best, fall[bar], per_old_share[bar] = miss, np.log1p(-paid), is_old
+    return fall, per_old_share
+
+
 def place_listed(listed: Floats, moves: Moves, steps: Steps, volume: Floats) -> Splits:
     size = np.log(listed)
     large = np.abs(size) >= PLAIN_SPLIT
@@ -50,7 +71,7 @@ def _follow_back(splits: Splits, at: int, listed: Floats, moves: Moves, steps: S
     """Finds the other bars at which prices pass between the bases before and after the split at `at`."""
     size = np.log(listed[at])
     distance = np.abs(np.arange(len(listed)) - at)
-    tolerance = np.where(distance <= NEAR, max(0.1, 3 * moves.noise), max(0.03, 3 * moves.noise))
+    tolerance = np.where(distance <= NEAR, max(0.1, abs(size) / 8), 0.03).clip(3 * moves.noise)
     fits = np.abs(np.abs(moves.gap) - abs(size)) < np.minimum(tolerance, abs(size) / 4)
     fits &= (splits.unapplied == 1) & ((distance <= NEAR) | (abs(size) > SPLIT_SIZED))
     fits[at + NEAR + 1 :] = False
