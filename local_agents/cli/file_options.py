@@ -20,12 +20,17 @@ def add_file_options(parser: ArgumentParser, *, market_data: bool = False) -> No
     )
     group.add_argument("--encoding", help="of text that is not UTF-8, such as windows-1252 or gbk")
     group.add_argument("--date-format", metavar="FORMAT", help="for ambiguous dates, such as %%d/%%m/%%Y")
-    parser.set_defaults(tz=None, currency=None)
+    parser.set_defaults(tz=None, currency=None, stamps=None)
     if market_data:
         group.add_argument(
             "--tz", metavar="ZONE", help="of times that name none, such as UTC or Europe/Berlin"
         )
         group.add_argument("--currency", metavar="CODE", help="of prices, if not the exchange's")
+        group.add_argument(
+            "--stamps",
+            choices=("start", "end"),
+            help="what an intraday bar's time marks; found from the session's hours if left out",
+        )
 
 
 def file_options(arguments: Namespace, interval: "Interval | None" = None) -> "ReadOptions":
@@ -38,6 +43,7 @@ def file_options(arguments: Namespace, interval: "Interval | None" = None) -> "R
         interval=interval,
         encoding=arguments.encoding,
         currency=arguments.currency,
+        stamps=arguments.stamps,
     )
 
 

@@ -35,7 +35,11 @@ class Exchange:
         return self.days_per_year * math.ceil(float(hours / interval.length))
 
     def sessions(self, first: pd.Timestamp, last: pd.Timestamp) -> pd.DatetimeIndex:
-        return _schedule(self.calendar, first.year, last.year).loc[first:last].index
+        return self.hours(first, last).index
+
+    def hours(self, first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:
+        """`open`, `break_start`, `break_end` and `close` in UTC for the sessions between the dates."""
+        return _schedule(self.calendar, first.year, last.year).loc[first:last]
 
     def closes(self, dates: pd.DatetimeIndex) -> pd.DataFrame:
         """`known_at` for each date: its close, or the day's end (`estimated`) if it has no session."""

@@ -63,7 +63,7 @@ def test_when_a_headline_is_known(store, import_text, columns, values, utc, warn
         ("16 Jan 2024 9:30 AM CST", None),
         ("16/07/2024 09:30:15 BST", None),
         ("16 Jan 2024 9:30 p.m. CST", None),
-        ("01/02/2024 09:30 SGT", "%d/%m/%Y"),
+        ("01/02/2024 09:30 AST", "%d/%m/%Y"),
     ],
 )
 def test_a_zone_that_fixes_no_offset_is_named_as_the_cause(import_text, stamp, date_format):

@@ -6,6 +6,8 @@ import pandas as pd
 from local_agents.errors import BadInputError
 from local_agents.market.exchanges import Exchange
 from local_agents.market.intervals import DAILY, Interval
+from local_agents.market.reading.bar_days import session_dates
+from local_agents.market.reading.bar_stamps import bar_spans
 from local_agents.market.reading.known_at import instants, on_users_clock
 from local_agents.market.reading.table import Table
 from local_agents.market.reading.times import read_time
@@ -15,25 +17,23 @@ _MINUTE = np.timedelta64(1, "m")
 _NEARLY_A_DAY = np.timedelta64(23, "h")
 
 
-def bar_starts(table: Table, exchange: Exchange) -> tuple[pd.Series, Interval]:
-    """Each row's session date, or for intraday bars its start in UTC; and the bars' interval."""
-    times, exchange = read_time(table), on_users_clock(table, exchange)
-    written = times["clock"].dt.normalize()
-    at_midnight = (written == times["clock"]) | written.isna()
-    timed = not at_midnight.all()
+def bar_times(table: Table, exchange: Exchange) -> tuple[pd.DataFrame, Interval]:
+    """Each row's `date`, which is its session's or for an intraday bar its start in UTC; and the interval.
+
+    Bars that are stamped at their end also have that `end`, which `with_known_at` takes.
+    """
+    times, clock = read_time(table), on_users_clock(table, exchange)
+    timed = (times["clock"] > times["clock"].dt.normalize()).any()
     interval = _interval(times, table.options.interval) if timed else DAILY
     if table.options.interval not in (None, interval):
         raise BadInputError(
             f"its bars are {interval} apart, not {table.options.interval}; "
             f"give --interval {interval}, or leave it out"
         )
-    if not interval.daily:
-        return instants(table, times, exchange).dt.tz_localize(None), interval
-    if timed:  # Midnight as written is that date in any zone. Another instant belongs to the exchange's day.
-        local = times["utc"].dt.tz_convert(exchange.zone).dt.tz_localize(None).dt.normalize()
-        written = written.where(at_midnight | local.isna(), local)
-    _refuse_longer_bars(written)
-    return written, interval
+    if interval.daily:
+        _refuse_longer_bars(times["clock"].dt.normalize())
+        return session_dates(table, times, exchange).to_frame("date"), interval
+    return bar_spans(table, instants(table, times, clock).dt.tz_localize(None), exchange, interval), interval
 
 
 def _interval(times: pd.DataFrame, asked: Interval | None) -> Interval:
@@ -68,6 +68,8 @@ def with_known_at(table: Table, bars: pd.DataFrame, exchange: Exchange, interval
     bars = bars.assign(known_at=closes["known_at"].array, estimated=closes["estimated"].to_numpy())
     if interval.daily:
         return bars
+    if "end" in bars:
+        return bars.assign(known_at=bars["end"].dt.tz_localize("UTC")).drop(columns="end")
     begins = bars["date"].dt.tz_localize("UTC")
     following = begins.shift(-1)
     # A bar that is cut short on most days, as the last before the open is, really ends there.

@@ -62,10 +62,10 @@ def _sample(table: Table, position: int) -> list[str]:
 def _spells_date(cell: str) -> bool:
     if _NUMBER.fullmatch(cell):
         return False
-    for day_first in (True, False):
+    for day_first, year_first in ((True, False), (False, False), (False, True)):
         try:
             with suppress(ValueError, OverflowError):
-                return read_moment(cell, None, day_first).year in YEARS
+                return read_moment(cell, None, day_first, year_first).year in YEARS
         except UnknownZoneError:
             return True
     return False

@@ -10,17 +10,49 @@ import pandas as pd
 from local_agents.errors import BadInputError
 from local_agents.market.exchanges import Exchange
 from local_agents.market.reading.table import Table
-from local_agents.market.reading.times import read_times
+from local_agents.market.reading.times import read_column, read_times
 
 _CLOCK_TOLERANCE = pd.Timedelta(minutes=1)
+# Reddit writes false or true, which a spreadsheet translates, and databases write a time of zero.
+_EDITED = r"true|t|yes|y|1|1\.0|wahr|vrai"
+_NEVER_EDITED = r"false|f|no|n|never|falsch|faux|0|0\.0|-1|000[01]-0[01]-0[01].*"
 _OFFSET = re.compile(r"(?:UTC|GMT)?([-+])(0?\d|1[0-4])(?::?([0-5]\d))?")
 
 
 def read_known_at(table: Table, exchange: Exchange, field: str = "date") -> pd.DataFrame:
     """`known_at` and `estimated`: the latest of a row's times, which is the one that cannot leak."""
+    known = _known_at(table, exchange, read_times(table, field))
+    for column in table.columns("updated") if field == "date" else []:
+        known = _revised(table, exchange, known, column)
+    return known
+
+
+def _revised(table: Table, exchange: Exchange, known: pd.DataFrame, column: pd.Series) -> pd.DataFrame:
+    """A file holds a text as it was last revised, and that wording was not known before."""
+    untimed = column.str.fullmatch(_EDITED, case=False)
+    column = column.mask(untimed | column.str.fullmatch(_NEVER_EDITED, case=False), "")
+    revised = known
+    if (column != "").any():
+        revised = _known_at(table, exchange, {"updated": read_column(table, column, "updated")})
+        later = revised["known_at"].notna() & ~(revised["known_at"] <= known["known_at"])
+        table.warn(
+            revised["known_at"] - known["known_at"] > _CLOCK_TOLERANCE,
+            f"revised after publication, known from the time in {str(column.name)[:40]!r}",
+        )
+        revised = pd.DataFrame({name: known[name].mask(later, revised[name]) for name in known})
+    if not untimed.any():
+        return revised
+    table.warn(untimed, "edited at a time that is not given, known from the latest time of any row")
+    last = revised["known_at"].max()
+    return revised.assign(
+        known_at=revised["known_at"].mask(untimed, last), estimated=revised["estimated"] | untimed
+    )
+
+
+def _known_at(table: Table, exchange: Exchange, columns: dict[str, pd.DataFrame]) -> pd.DataFrame:
     own, exchange = exchange, on_users_clock(table, exchange)
     timed, days = {}, {}
-    for name, times in read_times(table, field).items():
+    for name, times in columns.items():
         day = times["clock"].dt.normalize()
         bare = _is_bare_date(times, day)
         timed[name], days[name] = (

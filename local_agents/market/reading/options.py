@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from local_agents.market.intervals import Interval
 
@@ -9,6 +10,8 @@ from local_agents.market.intervals import Interval
 @dataclass(frozen=True)
 class ReadOptions:
     """`columns` gives a field its column, by name or number. `zone` is for times that name none.
+
+    `stamps` says what an intraday bar's time marks, which is otherwise found from the file.
 
     The files of a folder differ, so with `in_folder` a mapped column may be absent, and the ticker that a
     file is named after gives way when its rows name several.
@@ -21,6 +24,7 @@ class ReadOptions:
     encoding: str | None = None
     currency: str | None = None
     in_folder: bool = False
+    stamps: Literal["start", "end"] | None = None
 
 
 NO_OPTIONS = ReadOptions()

@@ -12,7 +12,7 @@ from local_agents.market.exchanges import Exchange, exchange_of
 from local_agents.market.intervals import Interval
 from local_agents.market.reading.actions import ACTION_FIELDS, on_stored_basis, read_splits
 from local_agents.market.reading.aliases import aliases_of
-from local_agents.market.reading.bar_times import bar_starts, with_known_at
+from local_agents.market.reading.bar_times import bar_times, with_known_at
 from local_agents.market.reading.date_column import find_date_column
 from local_agents.market.reading.numbers import read_numbers
 from local_agents.market.reading.options import NO_OPTIONS, ReadOptions
@@ -82,7 +82,8 @@ def _read_bars(ticker: str, table: Table) -> Reading:
         bars = bars.assign(**dict.fromkeys(PRICE_COLUMNS, bars["close"]))
     if (splits := table.column("split")) is not None:
         bars["split"] = read_splits(table, splits)
-    bars["date"], interval = bar_starts(table, exchange)
+    times, interval = bar_times(table, exchange)
+    bars[list(times)] = times
     bars = usable_bars(table, bars, interval)
     bars, currency = with_known_at(table, bars, exchange, interval), _currency(table)
     bars, adjustment = on_stored_basis(table, bars, replace(exchange, currency=currency or exchange.currency))

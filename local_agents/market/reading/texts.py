@@ -8,6 +8,7 @@ from local_agents.errors import BadInputError
 from local_agents.market.exchanges import exchange_of
 from local_agents.market.reading.aliases import aliases_of
 from local_agents.market.reading.date_column import find_date_column
+from local_agents.market.reading.finnhub import correct_finnhub_clock
 from local_agents.market.reading.known_at import read_known_at
 from local_agents.market.reading.options import NO_OPTIONS, ReadOptions
 from local_agents.market.reading.result import Reading
@@ -33,6 +34,8 @@ def _read_table(path: Path, kind: str, ticker: str | None, options: ReadOptions)
     table = read_table(path, aliases_of(kind), options, ticker=ticker)
     find_date_column(table)
     table.require("date", "title" if table.positions("title") else "text")
+    if kind == "news":
+        correct_finnhub_clock(table)
     table.drop_unknown_columns()  # Links and whole articles may be most of a file.
     return table
 

@@ -1,8 +1,7 @@
 """Columns of dates and times."""
 
-import re
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 import numpy as np
@@ -12,25 +11,29 @@ import pyarrow.compute as pc
 
 from local_agents.errors import BadInputError
 from local_agents.market.instants import YEARS
-from local_agents.market.reading.date_spellings import CLOCK, DAY_AND_MONTH, UnknownZoneError, read_moment
+from local_agents.market.reading.date_order import AmbiguousDatesError, DateOrder, date_order
+from local_agents.market.reading.date_spellings import read_moment
 from local_agents.market.reading.table import NoRowsError, Table
+from local_agents.market.reading.times_of_day import CLOCK, UnknownZoneError, zone_of_column
 
 _NAT = np.iinfo("int64").min
 _MINUTES = (
     r"^(?P<head>(?:.*?[^\d:+-])?\d{1,2}:)(?P<minute>[0-5]\d)(?P<second>:[0-5]\d(?:\.\d+)?)?(?P<tail>.*)$"
 )
-_EPOCH = r"^\d{9,19}(\.\d*)?$"
+_EPOCH = r"^(\d{9,19}|-\d{5,19})(\.\d*)?$"
+_SHORTEST_EPOCH = 1e8  # Seconds, early in 1973.
+_EPOCH_BOUNDS = (YEARS.start, 1, 2), (YEARS.stop - 1, 12, 30)
 _COMPACT_TIME = r"^(19|20)\d\d[01]\d[0-3]\d([0-2]\d[0-5]\d)([0-5]\d)?$"
 
 
 def read_times(table: Table, field: str = "date") -> dict[str, pd.DataFrame]:
     """For each time column, `clock` (the date and time as written) and `utc` (NaT unless it has a zone)."""
-    return {str(column.name): _read_column(table, column) for column in _time_columns(table, field)}
+    return {str(column.name): read_column(table, column, field) for column in _time_columns(table, field)}
 
 
 def read_time(table: Table, field: str = "date") -> pd.DataFrame:
     """The same for the best column alone."""
-    return _read_column(table, _time_columns(table, field)[0])
+    return read_column(table, _time_columns(table, field)[0], field)
 
 
 def read_dates(table: Table, field: str = "date") -> pd.Series:
@@ -42,7 +45,12 @@ def read_dates(table: Table, field: str = "date") -> pd.Series:
 
 def has_time_of_day(table: Table, field: str = "date") -> pd.Series:
     """Which rows of the best column give more than a date, be it only midnight."""
-    return _time_columns(table, field)[0].str.contains(r":|\d{9}|\dT\d")
+    return _time_columns(table, field)[0].str.contains(rf"\d{{9}}|\dT\d|{CLOCK}")
+
+
+def time_heading(table: Table) -> str:
+    """The name of the best date column, followed by that of its column of times of day."""
+    return str(_time_columns(table, "date")[0].name)
 
 
 def _time_columns(table: Table, field: str) -> list[pd.Series]:
@@ -53,8 +61,9 @@ def _time_columns(table: Table, field: str) -> list[pd.Series]:
         dates, clocks = dates or other_dates, clocks or other_clocks
     if not dates:
         raise NoRowsError(f"no row has a {field}; fill in the {field} column")
-    if clocks and not dates[0].str.contains(r":|^\d{9}").any():
-        dates[0] = (dates[0] + " " + clocks[0]).str.strip().where(dates[0] != "", "").rename(dates[0].name)
+    if clocks and not dates[0].str.contains(rf"^-?\d{{9}}|{CLOCK}").any():
+        joined = (dates[0] + " " + clocks[0]).str.strip().where(dates[0] != "", "")
+        dates[0] = joined.rename(f"{dates[0].name} {clocks[0].name}")  # Either may name a zone.
     return dates
 
 
@@ -83,18 +92,18 @@ def _all_match(values: pa.Array, pattern: str) -> bool:
     )
 
 
-def _read_column(table: Table, column: pd.Series) -> pd.DataFrame:
+def read_column(table: Table, column: pd.Series, field: str = "date") -> pd.DataFrame:
+    """The same for one of the field's columns."""
     values = pa.array(column)
     values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
     date_format = table.options.date_format
-    is_epoch = pc.match_substring_regex(values, _EPOCH)
-    if is_epoch.true_count:
-        is_epoch = pc.and_not(is_epoch, pc.match_substring_regex(values, _COMPACT_TIME))
+    is_epoch = _is_epoch(values)
     hours, rest = _to_the_hour(pc.if_else(is_epoch, "", values))
     encoded = hours.dictionary_encode()
     spellings = encoded.dictionary.to_pylist()
-    day_first = date_format is None and _is_day_first(table, column)
-    moments = [_read_spelling(text, date_format, day_first) for text in spellings]
+    order = _order(table, field, column) if date_format is None else DateOrder.MONTH_FIRST
+    layout = date_format, order is DateOrder.DAY_FIRST, order is DateOrder.YEAR_FIRST
+    moments = [_read_spelling(text, *layout) for text in spellings]
     read = np.array(moments, "int64")[encoded.indices.to_numpy()]
     clock, offset = np.where(read[:, 0] == _NAT, _NAT, read[:, 0] + rest), read[:, 1]
     if is_epoch.true_count:
@@ -103,18 +112,34 @@ def _read_column(table: Table, column: pd.Series) -> pd.DataFrame:
     unread = (column != "") & (clock == _NAT)
     if unread.any():
         text = column[unread].iloc[0]
-        raise BadInputError(f"{table.place(unread)}: {text[:40]!r} {_fault(text, date_format, day_first)}")
-    if table.options.zone is None and re.search("(utc|gmt)(?! ?[-+])", str(column.name).lower()):
-        offset = np.where(offset == _NAT, 0, offset)
+        raise BadInputError(f"{table.place(unread)}: {text[:40]!r} {_fault(text, *layout)}")
     utc = np.where((offset == _NAT) | (clock == _NAT), _NAT, clock - offset)
+    if table.options.zone is None and (zone := zone_of_column(str(column.name))):
+        local = pd.DatetimeIndex(clock.view("M8[ns]"))
+        utc = np.where(
+            offset == _NAT, local.tz_localize(zone, ambiguous=False, nonexistent="shift_forward").asi8, utc
+        )
     times = {"clock": clock.view("M8[ns]"), "utc": pd.DatetimeIndex(utc.view("M8[ns]"), tz="UTC").array}
     return pd.DataFrame(times, index=column.index)
 
 
-def _fault(text: str, date_format: str | None, day_first: bool) -> str:
+def _is_epoch(values: pa.Array) -> pa.Array:
+    is_epoch = pc.match_substring_regex(values, _EPOCH)
+    if not is_epoch.true_count:
+        return is_epoch
+    is_epoch = pc.and_not(is_epoch, pc.match_substring_regex(values, _COMPACT_TIME))
+    short = pc.match_substring_regex(values, r"^-?\d{1,8}(\.\d*)?$")
+    # Among times of the 1970s or before, 0 is a time. Among later ones it stands for a missing one.
+    if short.true_count and is_epoch.true_count:
+        earliest = _epoch_nanoseconds(values.filter(is_epoch)).min()
+        return pc.or_(is_epoch, short) if _NAT < earliest < 2 * _SHORTEST_EPOCH * 1e9 else is_epoch
+    return is_epoch
+
+
+def _fault(text: str, date_format: str | None, day_first: bool, year_first: bool) -> str:
     try:
         with suppress(ValueError, OverflowError):
-            read_moment(text, date_format, day_first)
+            read_moment(text, date_format, day_first, year_first)
     except UnknownZoneError as zone:
         return (
             f"has the time zone {zone}, which is unknown or stands for several; write its offset as "
@@ -143,10 +168,10 @@ def _to_the_hour(values: pa.Array) -> tuple[pa.Array, np.ndarray]:
 
 
 @lru_cache(maxsize=2**18)
-def _read_spelling(text: str, date_format: str | None, day_first: bool) -> tuple[int, int]:
+def _read_spelling(text: str, date_format: str | None, day_first: bool, year_first: bool) -> tuple[int, int]:
     """The clock's reading and its offset from UTC in nanoseconds, each NaT if there is none."""
     try:
-        moment = read_moment(text, date_format, day_first)
+        moment = read_moment(text, date_format, day_first, year_first)
         offset = moment.utcoffset()
     except (ValueError, OverflowError, UnknownZoneError):
         return _NAT, _NAT
@@ -159,35 +184,31 @@ def _read_spelling(text: str, date_format: str | None, day_first: bool) -> tuple
 def _epoch_nanoseconds(values: pa.Array) -> np.ndarray:
     """Seconds, or their thousandths, millionths or billionths, whichever gives a date of this era."""
     numbers = values.cast("float64").to_numpy()
-    microseconds = numbers * 1e6 / 1000.0 ** np.searchsorted([1e10, 1e13, 1e16], numbers, side="right")
-    in_range = (numbers >= 1e8) & (microseconds < datetime(YEARS.stop - 1, 12, 30).timestamp() * 1e6)
+    thousands = np.searchsorted([1e10, 1e13, 1e16], np.abs(numbers), side="right")
+    seconds = numbers / 1000.0**thousands
+    # A feed may change its unit. But close to 1970 a number's size does not show it, and the column must.
+    if seconds.min() < _SHORTEST_EPOCH or seconds.max() > datetime.now(UTC).timestamp():
+        thousands = np.quantile(thousands, 0.5, method="higher")
+    microseconds = numbers * 1e6 / 1000.0**thousands
+    first, last = (datetime(*day, tzinfo=UTC).timestamp() * 1e6 for day in _EPOCH_BOUNDS)
+    in_range = (microseconds > first) & (microseconds < last)
     return np.where(in_range, np.where(in_range, microseconds, 0).round().astype("int64") * 1000, _NAT)
 
 
-def _is_day_first(table: Table, column: pd.Series) -> bool:
-    numeric = column[column.str.match(r"(?:[A-Za-z]{3,9},? )?\d\d?[-/. ]")]
-    if numeric.empty:
-        return True
-    dates = numeric.str.replace(r"[ T,]+\d\d?:.*", "", regex=True)
-    found = [match for match in map(DAY_AND_MONTH.match, dates.unique().tolist()) if match]
-    day_first = next((match.string for match in found if int(match[1]) > 12), None)
-    month_first = next((match.string for match in found if int(match[3]) > 12), None)
-    if day_first and month_first:
-        raise BadInputError(
-            f"{table.place(dates == day_first)} has the day first ({day_first!r}) and "
-            f"{table.place(dates == month_first)} the month ({month_first!r}); "
-            "write all dates one way, or give --date-format"
-        )
-    if day_first or month_first:
-        return bool(day_first)
-    # No country writes month.day.year.
-    doubtful = next((match for match in found if match[2] != "." and int(match[1]) != int(match[3])), None)
-    if doubtful is None:
-        return True
-    if table.whole is not None:
-        return table.whole.settle(column.name, lambda whole: _is_day_first(whole, whole.named(column.name)))
-    mark, year = doubtful[2], "%Y" if len(doubtful[4]) == 4 else "%y"
-    raise BadInputError(
-        f"{table.place(dates == doubtful.string)}: {doubtful.string!r} could have the day or the month "
-        f"first; give --date-format %d{mark}%m{mark}{year} or --date-format %m{mark}%d{mark}{year}"
-    )
+def _order(table: Table, field: str, column: pd.Series) -> DateOrder:
+    """As the column shows it, or else the rest of the file: other tickers' rows, and the date column."""
+    try:
+        return date_order(column, table.place)
+    except AmbiguousDatesError:
+        if table.whole is None and field == "date":
+            raise
+
+    def of_whole(whole: Table) -> DateOrder:
+        fields = dict.fromkeys(("date", field))
+        columns = [each for name in fields for each in whole.columns(name)]
+        own = [each for each in columns if str(column.name).startswith(str(each.name))]
+        with suppress(AmbiguousDatesError):
+            return date_order(pd.concat(own), whole.place)
+        return date_order(pd.concat(columns), whole.place)
+
+    return (table.whole or table).settle((field, column.name), of_whole)
