@@ -51,7 +51,8 @@ def _only(bars: pd.DataFrame, kept: NDArray[np.bool_]) -> pd.DataFrame:
     """The dividend of a bar that is left out goes to the next that is kept."""
     if kept.all():
         return bars
-    count, following = int(kept.sum()), np.cumsum(kept) - kept
+    count = int(kept.sum())
+    following: NDArray[np.int64] = np.cumsum(kept) - kept
     return bars[kept].assign(dividend=np.bincount(following, bars["dividend"].to_numpy(), count)[:count])
 
 

@@ -60,7 +60,7 @@ def sharpe_lead(
 def excess_over_cash(daily_returns: _Floats, days_per_year: int, risk_free_rate: float) -> _Floats:
     """Exactly 0 on a day spent in cash."""
     excess = daily_returns - period_return(risk_free_rate, days_per_year)
-    return np.where(np.abs(excess) < ROUNDING, 0.0, excess)
+    return np.where(np.abs(excess) < ROUNDING, 0.0, excess) if risk_free_rate else excess
 
 
 def _excess(simulation: Simulation, days_per_year: int, risk_free_rate: float) -> _Floats:
