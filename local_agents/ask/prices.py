@@ -49,6 +49,7 @@ def day_price(view: MarketView, day: date | None) -> DayPrice:
     today = local_day(view.ticker, view.at)
     bars = bars_until(view, day or today)
     bar, session = bars.iloc[-1], bars.index[-1].date()
+    view.require_explained(session, session, lookback=1)
     return DayPrice(
         ticker=view.ticker,
         as_of=today,
@@ -72,6 +73,7 @@ def period_statistics(view: MarketView, start: date, end: date | None) -> Period
     earlier = int((history.index.date < start).sum())
     bars = history.iloc[min(max(earlier, 1), len(history) - 1) - 1 :]  # from the close before the period
     inside, close, days = bars.iloc[1:], bars["close"], bars.index.date
+    view.require_explained(days[0], days[-1])
     changes = (close / close.shift()).to_numpy()[1:]
     returns = ((close + bars["dividend"]) / close.shift()).to_numpy()[1:]
     volatile = len(returns) >= _FEWEST_FOR_VOLATILITY

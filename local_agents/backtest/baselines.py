@@ -11,6 +11,7 @@ from local_agents.backtest.window import Window, days_of, sessions
 from local_agents.market.view import Market
 
 BUY_AND_HOLD = "buy-and-hold"
+LONGEST_RULE_BARS = 50
 
 
 def buy_and_hold(market: Market, window: Window) -> list[Target]:

@@ -18,13 +18,22 @@ from local_agents.market.share_basis import rebased, splits_after
 _MOST_NAMED = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Jump:
-    """Into the first bar of `day`. `fault` says what is wrong, and the cure."""
+    """Into the ticker's bar of number `bar`. `days` holds each bar's day, and `fault` the cause and cure."""
 
     ticker: str
-    day: date
+    days: pd.DatetimeIndex
+    bar: int
     fault: str
+
+    @property
+    def day(self) -> date:
+        day: date = self.days[self.bar].date()
+        return day
+
+    def is_crossed(self, first: date, last: date, lookback: int) -> bool:
+        return self.day <= last and bool(self.bar > self.days.searchsorted(pd.Timestamp(first)) - lookback)
 
 
 def with_declared(bars: pd.DataFrame, days: pd.DatetimeIndex, declared: pd.DataFrame) -> pd.DataFrame:
@@ -85,7 +94,7 @@ def unexplained_jumps(
             )
     explained = set(days.searchsorted(declared["date"]))
     return [
-        Jump(ticker, days[at].date(), fault)
+        Jump(ticker, days, int(at), fault)
         for at, fault in sorted(faults.items())
         if at and at not in explained
     ]

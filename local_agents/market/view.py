@@ -23,7 +23,7 @@ from local_agents.market.timeline import Derivation, PriceTimeline, Timeline
 
 Frames = Mapping[str, pd.DataFrame]
 
-# The longest that an indicator or a rule looks back: a year, and a month for its own averages.
+# How far back a decision reads prices: a year of monthly volatilities.
 LOOKBACK_BARS = 272
 
 
@@ -41,10 +41,18 @@ class MarketView:
     _bars: PriceTimeline = field(repr=False)
     _rows: Mapping[str, Timeline] = field(repr=False)
     _macro: Mapping[str, Timeline] = field(repr=False)
+    _jumps: tuple[Jump, ...] = field(repr=False)
 
     def prices(self) -> pd.DataFrame:
         """On the share basis of `at`, so as they were quoted then, to ten significant digits."""
         return self._bars.quoted(self.at)
+
+    def require_explained(self, first: date, last: date, *, lookback: int = 0) -> None:
+        """As `Market.require_explained`, for the bars that are known."""
+        known = self._bars.count(self.at)
+        refuse_jumps(
+            each for each in self._jumps if each.bar < known and each.is_crossed(first, last, lookback)
+        )
 
     def records_splits(self) -> bool:
         """Whether the source of the latest bar said if it had a split."""
@@ -153,21 +161,9 @@ class Market:
         """Every bar, the future included, on the share basis of the last: for the backtester only."""
         return self._bars[ticker].rows.copy(deep=False)
 
-    def require_explained(
-        self, first: date, last: date, *, lookback: int = 0, tickers: Iterable[str] = ()
-    ) -> None:
+    def require_explained(self, first: date, last: date, *, lookback: int = 0) -> None:
         """Refuse a run over these days, and `lookback` bars before them, that would cross a false return."""
-        crossed, named = [], set(tickers or self.tickers)
-        for jump in self._jumps:
-            if jump.ticker in named and jump.day <= last:
-                starts = self._bars[jump.ticker].rows.index
-                days = starts if self.interval.daily else exchange_of(jump.ticker).local_dates(starts)
-                if (
-                    days.searchsorted(pd.Timestamp(jump.day))
-                    > days.searchsorted(pd.Timestamp(first)) - lookback
-                ):
-                    crossed.append(jump)
-        refuse_jumps(crossed)
+        refuse_jumps(jump for jump in self._jumps if jump.is_crossed(first, last, lookback))
 
     def later_splits(self, ticker: str, at: pd.Timestamp) -> float:
         """What a price in the view at `at` is divided by to stand beside `bars`."""
@@ -179,7 +175,8 @@ class Market:
 
     def view(self, ticker: str, at: pd.Timestamp) -> MarketView:
         facts = (self.simulated, self.interval, self.periods_per_year, self.days_per_year, self.currency)
-        return MarketView(ticker, at, *facts, self._bars[ticker], self._rows[ticker], self._macro)
+        jumps = tuple(jump for jump in self._jumps if jump.ticker == ticker)
+        return MarketView(ticker, at, *facts, self._bars[ticker], self._rows[ticker], self._macro, jumps)
 
     def until(self, at: pd.Timestamp) -> "Market":
         """The market as it could have been stored at `at`, its bars on the share basis of then."""

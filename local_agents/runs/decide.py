@@ -13,9 +13,10 @@ from local_agents.desk.record import Decision, Step, count_outcomes, count_token
 from local_agents.errors import BadInputError
 from local_agents.llm.usage import Usage
 from local_agents.market.evidence.price_history import STALE_AFTER
+from local_agents.market.exchanges import local_day
 from local_agents.market.intervals import DAILY, Interval
 from local_agents.market.symbols import normalise_ticker
-from local_agents.market.view import Market, MarketView
+from local_agents.market.view import LOOKBACK_BARS, Market, MarketView
 from local_agents.report.decision_spans import decision_span
 from local_agents.report.store import Entry, Experiment
 from local_agents.report.traces import write_traces
@@ -58,6 +59,9 @@ def run_decide(
     views = [_view(market, name, None if as_of is None else store.instant(name, as_of)) for name in asked]
     if as_of is None:
         _require_current(market)
+    for view in views:
+        today = local_day(view.ticker, view.at)
+        view.require_explained(today, today, lookback=LOOKBACK_BARS)
     for ticker in held:  # before model time is spent on orders that could not be sized
         _view(market, ticker, max(view.at for view in views))
     with closing(Panel(workspace, settings.models)) as panel:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from local_agents.backtest.bar_status import traded_bars
-from local_agents.backtest.window import opens_of
+from local_agents.backtest.window import days_of, opens_of
 from local_agents.desk.record import Decision
 from local_agents.market.evidence.facts import Source
 from local_agents.market.kinds import Kind
@@ -32,6 +32,7 @@ class Hindsight:
         self._first_close = market.bars(ticker)["known_at"].iloc[0]
         bars = traded_bars(market, ticker)
         self._opens = opens_of(market, ticker, bars.index)
+        self._days = days_of(market, bars.index)
         self._closes = pd.DatetimeIndex(bars["known_at"])
         self._open, self._close = bars["open"].to_numpy(), bars["close"].to_numpy()
         self._dividend = np.nan_to_num(bars["dividend"].to_numpy())
@@ -56,6 +57,7 @@ class Hindsight:
         last = first + horizon - 1
         if last >= len(self._closes) or (self._known_by and self._closes[last] > self._known_by):
             return None
+        self._market.require_explained(self._days[first].date(), self._days[last].date())
         # A buyer at the open has missed that bar's dividend.
         reinvested = np.prod(1 + self._dividend[first + 1 : last + 1] / self._close[first + 1 : last + 1])
         growth = self._close[last] / self._open[first] * reinvested

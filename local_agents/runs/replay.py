@@ -16,7 +16,7 @@ from local_agents.desk.protocol import Strategy
 from local_agents.desk.record import Decision
 from local_agents.desk.schedule import convene
 from local_agents.errors import BadInputError
-from local_agents.market.view import Market, MarketView
+from local_agents.market.view import LOOKBACK_BARS, Market, MarketView
 from local_agents.report.tracking import Provenance
 from local_agents.risk.portfolio import PortfolioLimits
 from local_agents.runs.panel import Panel
@@ -42,6 +42,7 @@ def last_listed_day(market: Market) -> date:
 
 def scheduled_views(market: Market, window: Window, settings: Settings) -> list[MarketView]:
     sessions(market, window)
+    market.require_explained(window.first, window.last, lookback=LOOKBACK_BARS)
     views = convene(market, window.first, window.last, settings.schedule)
     if not views:
         raise BadInputError(
@@ -104,6 +105,7 @@ def baseline_targets(
 def replay_targets(
     market: Market, window: Window, targets: Sequence[Target], settings: Settings, limits: PortfolioLimits
 ) -> Simulation:
+    market.require_explained(window.first, window.last)
     if "vectorbt" not in sys.modules:
         _log.info("Loading vectorbt (its first use also compiles for some seconds)")
     from local_agents.backtest.simulation import simulate

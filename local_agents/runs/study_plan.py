@@ -19,7 +19,7 @@ from local_agents.market.reading.options import NO_OPTIONS, ReadOptions
 from local_agents.market.simulated import Signal, simulate
 from local_agents.market.store import MarketStore
 from local_agents.market.symbols import is_simulated, normalise_ticker
-from local_agents.market.view import Market
+from local_agents.market.view import LOOKBACK_BARS, Market
 from local_agents.runs.importing import report_import, require_whole
 from local_agents.runs.preflight import warn_of_missing_prices
 from local_agents.runs.replay import last_stored_day, replay_buy_and_hold
@@ -100,6 +100,7 @@ def plan_study(workspace: Workspace, request: StudyRequest) -> StudyPlan:
     gap = math.ceil(horizon * market.days_per_year / market.periods_per_year)
     window = _window(market, definition, settings)
     warn_of_missing_prices(market, window)
+    market.require_explained(window.first, window.last, lookback=LOOKBACK_BARS)
     parts = definition.folds if definition.walk_forward else 1
     splits = split_sessions(sessions(market, window), definition.holdout, gap, parts)
     for split in splits:  # every ticker needs prices on both sides, and costs may need their volumes
