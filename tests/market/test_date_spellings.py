@@ -167,6 +167,7 @@ def test_year_first_dates(store):
         ("24-01-16 24-01-15", "2024-01-16"),
         ("24/1/9 24/1/10", "2024-01-09"),
         ("99.01.05", "1999-01-05"),
+        ("19.01.25 19.01.28", "2019-01-25"),
         ("12.01.30 12.01.31", "2012-01-30"),
         ("20.01.01 20.02.01 20.03.01", "2020-01-01"),
         ("09.01.24 10.01.24", "2024-01-09"),
@@ -215,4 +216,4 @@ def test_two_digit_years_are_read_rightly_or_refused(known):
         else:
             read += 1
             assert [each[:10] for each in found] == list(map(str, days)), layout
-    assert read > 75
+    assert read > 90

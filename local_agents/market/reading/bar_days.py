@@ -19,13 +19,11 @@ def session_dates(table: Table, times: pd.DataFrame, exchange: Exchange) -> pd.S
     """Midnight as written is that date in any zone. Another instant belongs to the exchange's day."""
     written = times["clock"].dt.normalize()
     timed = times["clock"] > written
-    if not timed.any():
-        return _on_sessions(table, written, exchange, least=2)
     utc = on_users_clock(table, exchange).to_utc(pd.DatetimeIndex(times["clock"]))
     utc = times["utc"].fillna(pd.Series(utc, index=times.index))
     guessed = timed & times["utc"].isna() & (table.options.zone is None)
     if not guessed.any() and not (utc > utc.dt.normalize()).any():  # Dates that were kept as midnight in UTC.
-        return _on_sessions(table, utc.dt.tz_localize(None), exchange, least=1)
+        return on_sessions(table, utc.dt.tz_localize(None), exchange, least=1)
     local = _local(utc, exchange).where(timed, written)
     dates = local.dt.normalize()
     if exchange.calendar == "24/7":
@@ -33,7 +31,7 @@ def session_dates(table: Table, times: pd.DataFrame, exchange: Exchange) -> pd.S
     if guessed.any():
         as_utc = _local(times["clock"].dt.tz_localize("UTC"), exchange).where(guessed, local)
         dates = _on_either_clock(table, dates, as_utc, exchange)
-    return _on_sessions(table, dates, exchange, least=1)
+    return on_sessions(table, dates, exchange, least=1)
 
 
 def _local(instants: pd.Series, exchange: Exchange) -> pd.Series:
@@ -59,7 +57,7 @@ def _on_either_clock(table: Table, dates: pd.Series, as_utc: pd.Series, exchange
     return dates
 
 
-def _on_sessions(table: Table, dates: pd.Series, exchange: Exchange, least: int) -> pd.Series:
+def on_sessions(table: Table, dates: pd.Series, exchange: Exchange, least: int = 2) -> pd.Series:
     """Moved by a day, if a change of zone has put at least so many on weekends and none belongs there."""
     weekend = ~np.is_busday(days := dates.to_numpy().astype("M8[D]")) & ~np.isnat(days)
     if np.count_nonzero(weekend) < least or (shut := _shut(dates, exchange)) < least:

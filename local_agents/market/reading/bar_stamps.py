@@ -28,11 +28,13 @@ def stated_stamps(table: Table) -> Stamps | None:
     return table.options.stamps or ("start" if _SAYS_START.search(heading) else by_heading)
 
 
-def bar_spans(table: Table, stamps: pd.Series, exchange: Exchange, interval: Interval) -> pd.DataFrame:
+def bar_spans(
+    table: Table, stamps: pd.Series, exchange: Exchange, interval: Interval
+) -> dict[str, pd.Series]:
     """Each bar's start as `date`, and its `end` if that is what the stamps mark. All are in UTC."""
     stated = stated_stamps(table)
     if stated == "start":
-        return stamps.to_frame("date")
+        return {"date": stamps}
     last_second = (stamps.dropna().dt.second == 59).mean() > 1 - _STRAY  # 10:29:59 ends the bar before 10:30.
     ends = stamps.dt.ceil("min") if last_second else stamps
     bars = _Stamped(np.unique(ends.dropna().to_numpy()), interval.length.to_timedelta64())
@@ -41,13 +43,13 @@ def bar_spans(table: Table, stamps: pd.Series, exchange: Exchange, interval: Int
     hours = hours.apply(lambda each: each.dt.tz_localize(None))
     if stated is None:
         if not (last_second or _marks_ends(table, stamps, bars, hours, exchange)):
-            return stamps.to_frame("date")
+            return {"date": stamps}
         why = "fall on a minute's last second" if last_second else f"fit {exchange.calendar}'s hours that way"
         table.warnings.append(
             f"its times are read as each bar's end, as they {why}; --stamps start reads them as starts"
         )
-    spans = pd.DataFrame(dict(zip(("date", "end"), bars.spans(hours), strict=True)), index=bars.times)
-    return spans.reindex(ends).set_axis(stamps.index)
+    starts, true_ends = (ends.map(pd.Series(each, index=bars.times)) for each in bars.spans(hours))
+    return {"date": starts, "end": true_ends}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import pandas as pd
 from local_agents.errors import BadInputError
 from local_agents.market.exchanges import Exchange
 from local_agents.market.intervals import DAILY, Interval
-from local_agents.market.reading.bar_days import session_dates
+from local_agents.market.reading.bar_days import on_sessions, session_dates
 from local_agents.market.reading.bar_stamps import bar_spans
 from local_agents.market.reading.known_at import instants, on_users_clock
 from local_agents.market.reading.table import Table
@@ -17,13 +17,14 @@ _MINUTE = np.timedelta64(1, "m")
 _NEARLY_A_DAY = np.timedelta64(23, "h")
 
 
-def bar_times(table: Table, exchange: Exchange) -> tuple[pd.DataFrame, Interval]:
+def bar_times(table: Table, exchange: Exchange) -> tuple[dict[str, pd.Series], Interval]:
     """Each row's `date`, which is its session's or for an intraday bar its start in UTC; and the interval.
 
     Bars that are stamped at their end also have that `end`, which `with_known_at` takes.
     """
     times, clock = read_time(table), on_users_clock(table, exchange)
-    timed = (times["clock"] > times["clock"].dt.normalize()).any()
+    written = times["clock"].dt.normalize()
+    timed = (times["clock"].to_numpy() > written.to_numpy()).any()
     interval = _interval(times, table.options.interval) if timed else DAILY
     if table.options.interval not in (None, interval):
         raise BadInputError(
@@ -31,8 +32,9 @@ def bar_times(table: Table, exchange: Exchange) -> tuple[pd.DataFrame, Interval]
             f"give --interval {interval}, or leave it out"
         )
     if interval.daily:
-        _refuse_longer_bars(times["clock"].dt.normalize())
-        return session_dates(table, times, exchange).to_frame("date"), interval
+        _refuse_longer_bars(written)
+        dates = session_dates(table, times, exchange) if timed else on_sessions(table, written, exchange)
+        return {"date": dates}, interval
     return bar_spans(table, instants(table, times, clock).dt.tz_localize(None), exchange, interval), interval
 
 

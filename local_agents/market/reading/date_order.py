@@ -64,11 +64,7 @@ def _orders(written: list[tuple[str, str, str]], dotted: bool) -> list[DateOrder
         return list(readings)
     if any(_is_likelier(days, year_first) for days in readings.values()):
         return list(readings)
-    # Year first is the rarer custom, so it is not chosen against any evidence, or to make rows known earlier.
-    if all(
-        _is_likelier(year_first, days) and not _is_closer(days, year_first) and max(year_first) > max(days)
-        for days in readings.values()
-    ):
+    if all(_is_surely_year_first(year_first, days) for days in readings.values()):
         return [DateOrder.YEAR_FIRST]
     return [*readings, DateOrder.YEAR_FIRST]
 
@@ -88,14 +84,23 @@ def _read(written: list[tuple[str, str, str]], order: DateOrder) -> list[date] |
     return days
 
 
+def _is_surely_year_first(days: list[date], other: list[date]) -> bool:
+    """It is the rarer custom, so it is not chosen against any evidence, or to make rows known earlier."""
+    could_leak = max(days) < max(other) and not _is_long_ago(other)
+    return _is_likelier(days, other) and not (could_leak or _is_closer(other, days))
+
+
 def _is_likelier(days: list[date], other: list[date]) -> bool:
-    # A day of 29 to 31 that is read as a year gives one a century ago.
-    long_ago = [min(each).year < 1940 for each in (days, other)]
-    if long_ago[0] != long_ago[1]:
-        return long_ago[1]
+    if _is_long_ago(days) != _is_long_ago(other):
+        return _is_long_ago(other)
     if _starts_periods(days) != _starts_periods(other):
         return _starts_periods(days)
     return _is_closer(days, other)
+
+
+def _is_long_ago(days: list[date]) -> bool:
+    """A month's last days, read as years, are a century ago."""
+    return min(days).year < 1940
 
 
 def _starts_periods(days: list[date]) -> bool:

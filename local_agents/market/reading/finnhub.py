@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from local_agents.market.exchanges import NEW_YORK
 from local_agents.market.reading.aliases import plain
@@ -20,14 +22,14 @@ def correct_finnhub_clock(table: Table) -> None:
     names = [plain(name) for name in table.cells.columns.tolist()]
     dated = table.positions("date")
     at = next((each for each in dated if names[each] == "datetime"), dated[0])
-    if not (theirs := _from_finnhub(table, names, at)).any():
+    if not (marked := _from_finnhub(table, names, at)).any():
         return
     times = read_column(table, table.at(at))
     stamps = times["utc"].dt.tz_localize(None)
     if table.options.zone is not None:
         given = on_users_clock(table, NEW_YORK).to_utc(pd.DatetimeIndex(times["clock"])).tz_localize(None)
         stamps = stamps.fillna(pd.Series(given, index=stamps.index))
-    theirs &= stamps.notna()
+    theirs = stamps.notna() & marked
     for other in (each for each in dated if each != at):
         _blank_copies(table, other, stamps.where(theirs))
     source = table.column("publisher")
@@ -39,15 +41,16 @@ def correct_finnhub_clock(table: Table) -> None:
         table.warn(local, "from Finnhub read on New York's clock, which it gives as UTC for all but Yahoo")
 
 
-def _from_finnhub(table: Table, names: list[str], at: int) -> pd.Series:
+def _from_finnhub(table: Table, names: list[str], at: int) -> np.ndarray:
     """Every row of a file in Finnhub's layout, or else those that link to it."""
-    rows = pd.Series(False, index=table.cells.index)
+    rows = np.zeros(len(table.cells), bool)
     if names[at] == "datetime" and "source" in names:
         spelt = table.at(names.index("source")).isin(_OWN_SPELLINGS).any()
         if spelt or "related" in names or {"category", "headline", "id"} <= set(names):
-            rows = table.at(at).str.fullmatch(r"\d{9,10}(\.0*)?")
+            rows |= table.at(at).str.fullmatch(r"\d{9,10}(\.0*)?").to_numpy()
     for position in (position for position, name in enumerate(names) if name in _LINKS):
-        rows |= table.cells.iloc[:, position].str.match(r"(https?://(\w+\.)?)?finnhub")
+        links = pa.array(table.cells.iloc[:, position])
+        rows |= np.asarray(pc.match_substring_regex(links, r"^(https?://(www\.)?)?finnhub"))
     return rows
 
 

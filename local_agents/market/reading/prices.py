@@ -83,8 +83,7 @@ def _read_bars(ticker: str, table: Table) -> Reading:
     if (splits := table.column("split")) is not None:
         bars["split"] = read_splits(table, splits)
     times, interval = bar_times(table, exchange)
-    bars[list(times)] = times
-    bars = usable_bars(table, bars, interval)
+    bars = usable_bars(table, bars.assign(**times), interval)
     bars, currency = with_known_at(table, bars, exchange, interval), _currency(table)
     bars, adjustment = on_stored_basis(table, bars, replace(exchange, currency=currency or exchange.currency))
     _warn_of_oddities(table, bars, exchange, interval)
