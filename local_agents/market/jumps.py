@@ -73,7 +73,7 @@ def unexplained_jumps(
         mended = reconcile_actions(bars, currency=currency).bars
         scale = np.log(mended["close"].to_numpy() / close)
         paid = mended["dividend"].to_numpy() / np.exp(scale)
-        wrong = (np.abs(scale - previous(scale)) > 1e-6) | ~np.isclose(paid, bars["dividend"], equal_nan=True)
+        wrong = (np.abs(scale - previous(scale)) > 1e-6) | ~np.isclose(paid, bars["dividend"].fillna(0.0))
         for at in np.flatnonzero(wrong & (unchecked | np.roll(unchecked, 1))):
             faults[at] = f"has a split, a dividend or a switch of unit that was stored wrongly; {again}"
     for at in np.flatnonzero(impossible(bars["dividend"].to_numpy(), previous(close), moves)):
