@@ -1,6 +1,6 @@
 """What is doubtful about the data inside a window. It is read from the bars, whenever they were stored."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from enum import Enum
 
 import numpy as np
@@ -12,6 +12,7 @@ from local_agents.backtest.prices import SESSIONS_TO_DELISTING
 from local_agents.backtest.window import Window, days_of, sessions
 from local_agents.market.exchanges import exchange_of
 from local_agents.market.kinds import Kind
+from local_agents.market.symbols import is_simulated
 from local_agents.market.view import Market
 
 _MOST_NAMED = 5
@@ -54,17 +55,15 @@ _OF_STATUS = {
 }
 
 
-def flag_data(
-    market: Market, window: Window, *, silent_on_dividends: Collection[str] = (), reads_text: bool = False
-) -> list[str]:
-    """A sentence for each kind of doubt. `silent_on_dividends` names the tickers whose source gave none."""
-    found = _find(market, window, silent_on_dividends, reads_text)
+def flag_data(market: Market, window: Window, *, reads_text: bool = False) -> list[str]:
+    """A sentence for each kind of doubt."""
+    found = _find(market, window, reads_text)
     return [doubt.value.format(tickers_text(details)) for doubt, details in found.items() if details]
 
 
 def obstacles(market: Market, window: Window) -> list[str]:
     """By name, what could hold back a ticker's fills in the window. Clean data has none."""
-    found = _find(market, window, (), reads_text=False)
+    found = _find(market, window, reads_text=False)
     kinds = (Doubt.EARLY_END, Doubt.GAP, Doubt.HALT, Doubt.SHUT_DAY)
     names = [f"{doubt.name} {ticker}" for doubt in kinds for ticker in found[doubt]]
     for ticker in sorted(market.tickers):
@@ -74,9 +73,7 @@ def obstacles(market: Market, window: Window) -> list[str]:
     return names
 
 
-def _find(
-    market: Market, window: Window, silent_on_dividends: Collection[str], reads_text: bool
-) -> dict[Doubt, dict[str, str]]:
+def _find(market: Market, window: Window, reads_text: bool) -> dict[Doubt, dict[str, str]]:
     """For each doubt, the tickers that it concerns, and when."""
     traded = sessions(market, window)
     found: dict[Doubt, dict[str, str]] = {doubt: {} for doubt in Doubt}
@@ -86,7 +83,7 @@ def _find(
                 found[doubt][ticker] = days_text(inside)
         for doubt, detail in _short_ends(market, ticker, window, traded):
             found[doubt][ticker] = detail
-        if ticker in silent_on_dividends and len(traded) >= _QUARTER and _may_pay(market, ticker):
+        if len(traded) >= _QUARTER and _may_pay(ticker) and not market.states_dividends(ticker):
             found[Doubt.NO_DIVIDENDS][ticker] = ""
     return found
 
@@ -138,7 +135,6 @@ def _short_ends(
             yield doubt, f"on {day.date()}"
 
 
-def _may_pay(market: Market, ticker: str) -> bool:
-    """An index, a coin or a currency pays nothing, and a series with one dividend has the others."""
-    is_share = not (ticker.startswith("^") or exchange_of(ticker).round_the_clock)
-    return is_share and not market.bars(ticker)["dividend"].any()
+def _may_pay(ticker: str) -> bool:
+    """An index, a coin, a currency or a simulated company pays nothing."""
+    return not (ticker.startswith("^") or exchange_of(ticker).round_the_clock or is_simulated(ticker))

@@ -50,6 +50,7 @@ class PriceTimeline(Timeline):
         bars = BARS.conform(bars.reset_index(names="date")).set_index("date")
         super().__init__(bars.fillna(NO_ACTION))
         self.states_splits = bars["split"].notna().to_numpy()
+        self.states_dividends = bool(bars["dividend"].notna().any())
         self._splits_after = splits_after(self.rows["split"])
         self._remembered: dict[tuple[float, Derivation | None], pd.DataFrame] = {}
 

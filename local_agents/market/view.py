@@ -165,6 +165,10 @@ class Market:
         """Refuse a run over these days, and `lookback` bars before them, that would cross a false return."""
         refuse_jumps(jump for jump in self._jumps if jump.is_crossed(first, last, lookback))
 
+    def states_dividends(self, ticker: str) -> bool:
+        """Whether the source of any bar said if it had a dividend."""
+        return self._bars[ticker].states_dividends
+
     def later_splits(self, ticker: str, at: pd.Timestamp) -> float:
         """What a price in the view at `at` is divided by to stand beside `bars`."""
         return self._bars[ticker].later_splits(at)

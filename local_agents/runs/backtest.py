@@ -156,7 +156,7 @@ def conclude(
 ) -> BacktestResult:
     baselines = replay.replay_baselines(market, window, settings)
     runs = [played.simulation, *baselines.values()]
-    doubts = flag_doubts(workspace, market, window, runs, reads_text=bool(played.decisions))
+    doubts = flag_doubts(market, window, runs, reads_text=bool(played.decisions))
     played = replace(played, flags=[*flag_margin_calls(played.simulation), *played.flags, *doubts])
     judgement = judge(
         played.simulation,

@@ -8,12 +8,7 @@ import pandas as pd
 from local_agents.backtest.doubts import days_text, flag_data, tickers_text
 from local_agents.backtest.result import Cut, CutReason, Fill, FillReason, Simulation
 from local_agents.backtest.window import Window
-from local_agents.market.intervals import DAILY
 from local_agents.market.view import Market
-from local_agents.runs.workspace import Workspace
-
-# A source that had a dividend or an adjusted close to go by is stored as adjusted.
-_UNADJUSTED = ("unknown", "none")
 
 
 def flag_margin_calls(simulation: Simulation) -> list[str]:
@@ -26,16 +21,9 @@ def flag_margin_calls(simulation: Simulation) -> list[str]:
     return [" ".join(sentences)] if sentences else []
 
 
-def flag_doubts(
-    workspace: Workspace, market: Market, window: Window, runs: Iterable[Simulation], *, reads_text: bool
-) -> list[str]:
+def flag_doubts(market: Market, window: Window, runs: Iterable[Simulation], *, reads_text: bool) -> list[str]:
     """`runs` are all that the result shows, its baselines included."""
-    sources = (each for each in workspace.store.catalogue() if each.interval in (market.interval, DAILY))
-    silent = set(market.tickers) - {each.ticker for each in sources if each.adjustment not in _UNADJUSTED}
-    return [
-        *flag_data(market, window, silent_on_dividends=silent, reads_text=reads_text),
-        *_of_fills([*runs]),
-    ]
+    return [*flag_data(market, window, reads_text=reads_text), *_of_fills([*runs])]
 
 
 def _of_fills(runs: list[Simulation]) -> Iterator[str]:

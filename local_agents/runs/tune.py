@@ -246,7 +246,7 @@ class _Study:
         if holdout:
             runs += [*(leg.simulation for leg in holdout.legs), *holdout.simulations.values()]
         window = Window(first=search.first, last=self._plan.holdout.last) if holdout else search
-        return flag_doubts(self._workspace, market, window, runs, reads_text=True)
+        return flag_doubts(market, window, runs, reads_text=True)
 
     def _flags(self, searches: list[Search], holdout: Holdout | None, looks: int | None) -> list[str]:
         plan, flags = self._plan, []

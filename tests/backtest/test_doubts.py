@@ -75,7 +75,9 @@ def test_a_flag_names_five_tickers():
 
 @pytest.mark.parametrize(("ticker", "flagged"), [("A", True), ("^GSPC", False)])
 def test_a_share_whose_source_gave_no_dividends_is_flagged(ticker, flagged):
-    found = flag_data(market([100] * 252, ticker=ticker), YEAR, silent_on_dividends=[ticker])
+    stated = market([100] * 252, ticker=ticker)
+    assert flag_data(stated, YEAR) == []
+    found = flag_data(Market({ticker: stated.bars(ticker).drop(columns="dividend")}), YEAR)
     assert ["say nothing of dividends, so none is paid: A." in flag for flag in found] == [True] * flagged
 
 
