@@ -33,10 +33,16 @@ def _run(arguments: Namespace, context: Context) -> Output:
         else "Its data, weights and files are the same. A failed call, a time limit, a GPU, or "
         "models.exact = false can each do this."
     )
+    fixes = None
+    if result.fixes:
+        rules = "".join(f"\n  {each.rule}" for each in result.fixes)
+        fixes = f"It was recorded before these fixes, which change its result:{rules}"
+        cause = "A fix made since is why. Run its command again to record the corrected result."
     text = paragraphs(
         f"{result.name}\nAnother result: {len(rows)} of {result.figures} figures differ.",
         table(("", "recorded", "repeated"), rows[:_MOST_SHOWN]),
         f"... and {more} more, which --json lists." if more > 0 else None,
+        fixes,
         usage,
     )
     return Output(vars(result), text, f"The run did not repeat. {cause}")

@@ -29,6 +29,8 @@ from local_agents.tune.definition import StudyDefinition
 from local_agents.tune.split import Split
 
 FORMAT_VERSION = 1
+# Raised when a correction changes what the same inputs give. `repeat_fixes` names those of revision 1.
+REVISION = 1
 
 
 class Play(Frozen):
@@ -80,6 +82,7 @@ class Recipe(Frozen):
 
     format_version: int = FORMAT_VERSION
     release: str
+    revision: int = 0
     home: str
     folder: str
     task: Task = Field(discriminator="kind")
@@ -101,6 +104,7 @@ class Recipe(Frozen):
     ) -> "Recipe":
         return cls(
             release=release(),
+            revision=REVISION,
             home=f"{workspace.home}/",
             folder=f"{Path.cwd()}/",
             task=task,
@@ -122,6 +126,10 @@ class Recipe(Frozen):
             return cls.model_validate_json(text.replace(old, new))
         except (ValueError, KeyError) as error:
             raise damaged(subject, "it is no whole recipe", "Run its command again.") from error
+
+    @property
+    def predates_fixes(self) -> bool:
+        return self.revision < REVISION
 
     @property
     def text(self) -> str:

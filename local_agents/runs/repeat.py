@@ -2,7 +2,6 @@
 
 import logging
 import math
-from collections.abc import Mapping
 from contextlib import chdir, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +10,15 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from pydantic import JsonValue
 
+from local_agents.backtest.baselines import LONGEST_RULE_BARS, RULES
+from local_agents.backtest.omitted import refuse_if_ambiguous
+from local_agents.backtest.result import Safeguard, Simulation
 from local_agents.backtest.weights_file import read_weights
 from local_agents.config import with_values
 from local_agents.desk.protocol import Strategy
+from local_agents.errors import BadInputError
 from local_agents.llm.usage import Usage
-from local_agents.market.view import Market
+from local_agents.market.view import LOOKBACK_BARS, Market
 from local_agents.report.store import read_recipe
 from local_agents.report.tracking import run_figures
 from local_agents.runs import replay
@@ -25,7 +28,8 @@ from local_agents.runs.legs import Leg, joined
 from local_agents.runs.panel import Panel
 from local_agents.runs.portfolio import size_orders
 from local_agents.runs.recipe import Decide, Journal, OwnWeights, Play, Recipe, Study, plain, release
-from local_agents.runs.repeat_inputs import unchanged_market
+from local_agents.runs.repeat_fixes import Fix, Replayed, fixes_behind, refused_since
+from local_agents.runs.repeat_inputs import relisted, unchanged_market
 from local_agents.runs.study_desk import StudyDesk
 from local_agents.runs.study_plan import StudyPlan
 from local_agents.runs.study_result import Chosen, Search
@@ -49,13 +53,17 @@ class Difference:
 
 @dataclass(frozen=True)
 class Repeated:
-    """`figures` counts those compared. A release names the version and the built-in prompts."""
+    """`figures` counts those compared. A release names the version and the built-in prompts.
+
+    `fixes` are the corrections, made since the run, that account for differences.
+    """
 
     run_id: str
     name: str
     same: bool
     figures: int
     differences: list[Difference]
+    fixes: list[Fix]
     recorded_release: str
     release: str
     usage: Usage
@@ -76,6 +84,9 @@ def repeat_run(workspace: Workspace, run_id: str, *, fresh: bool = False) -> Rep
     recipe, usage = Recipe.read(text, workspace), Usage()
     with chdir(recipe.folder if Path(recipe.folder).is_dir() else "."), TemporaryDirectory() as scratch:
         market = unchanged_market(workspace, name, recipe)
+        if recipe.predates_fixes:  # a later run has passed this check, on the same prices
+            with refused_since(name, recipe, "no run crosses prices that could give a false return"):
+                market.require_explained(recipe.window.first, recipe.window.last, lookback=_lookback(recipe))
         if recipe.provenance.weights:
             caching = (
                 _Uncached(workspace.home, workspace.models, Path(scratch), cluster=workspace.cluster)
@@ -83,48 +94,75 @@ def repeat_run(workspace: Workspace, run_id: str, *, fresh: bool = False) -> Rep
                 else workspace
             )
             with closing(Panel(caching, recipe.settings.models)) as panel:
-                figures, usage = _with_desk(panel, market, recipe, Path(scratch)), panel.usage
+                replayed, usage = _with_desk(panel, market, recipe, Path(scratch)), panel.usage
         else:
-            figures = _without_desk(market, recipe)
-    before, now = recipe.result, plain(figures)
-    differences = [
-        Difference(key, before.get(key), now.get(key))
-        for key in before | now
-        if not _same(before.get(key), now.get(key))
-    ]
+            replayed = _without_desk(market, name, recipe)
+    before, now = recipe.result, plain(replayed.figures)
+    # A figure that the run did not record is no difference, unless it is part of one recorded as none.
+    compared = [*before, *(key for key in now if key.rpartition(".")[0] in before)]
+    differing = [key for key in compared if not _same(before.get(key), now.get(key))]
     return Repeated(
-        run_id, name, not differences, len(before | now), differences, recipe.release, release(), usage
+        run_id=run_id,
+        name=name,
+        same=not differing,
+        figures=len(compared),
+        differences=[Difference(key, before.get(key), now.get(key)) for key in differing],
+        fixes=fixes_behind(recipe, market, replayed, differing, relisted(market, recipe)),
+        recorded_release=recipe.release,
+        release=release(),
+        usage=usage,
     )
 
 
-def _without_desk(market: Market, recipe: Recipe) -> Mapping[str, object]:
+def _lookback(recipe: Recipe) -> int:
+    """The desk and the rules read bars from before the window."""
+    if recipe.provenance.weights:
+        return LOOKBACK_BARS
+    return LONGEST_RULE_BARS if isinstance(recipe.task, Play) and recipe.task.strategy in RULES else 0
+
+
+def _without_desk(market: Market, name: str, recipe: Recipe) -> Replayed:
     window, settings = recipe.window, recipe.settings
     match recipe.task:
         case OwnWeights() as task:
-            targets = read_weights(
-                task.path, task.options, allow_short=task.allow_short, omitted=task.omitted
-            )
-            simulation = replay.replay_weights(market, window, targets, settings)
+            simulation = _replay_weights(market, name, recipe, task)
         case Journal(path=path):
             simulation = replay_journal(market, path, window, settings)
         case Play(strategy=strategy):
             simulation = replay.replay_baseline(strategy, market, window, settings)
-    return run_figures((), simulation)
+    return Replayed(run_figures((), simulation), simulation.safeguards)
 
 
-def _with_desk(panel: Panel, market: Market, recipe: Recipe, scratch: Path) -> Mapping[str, object]:
-    settings = recipe.settings
+def _replay_weights(market: Market, name: str, recipe: Recipe, task: OwnWeights) -> Simulation:
+    """With the reading that the run had, even where a new run would have to choose one."""
+    with refused_since(name, recipe, "a file is not read by a guess"):
+        targets = read_weights(task.path, task.options, allow_short=task.allow_short, omitted=task.omitted)
+    simulation = replay.replay_weights(market, recipe.window, targets, recipe.settings)
+    if task.omitted is None:
+        try:
+            refuse_if_ambiguous(task.path, market, targets, simulation, recipe.settings.limits.max_gross)
+        except BadInputError as error:
+            _log.warning(f"The run kept the names that its file leaves out. A new one is refused: {error}")
+    return simulation
+
+
+def _with_desk(panel: Panel, market: Market, recipe: Recipe, scratch: Path) -> Replayed:
+    settings, acted = recipe.settings, set[Safeguard]()
     match recipe.task:
         case Decide() as task:
             views = [market.view(ticker, pd.Timestamp(at)) for ticker, at in task.instants.items()]
             decisions = panel.deliberate(views, settings, timed=True)
-            figures = decide_figures(decisions, size_orders(market, decisions, task.portfolio, settings))
+            orders = size_orders(market, decisions, task.portfolio, settings)
+            return Replayed(decide_figures(decisions, orders), orders=orders)
         case Study() as task:
             plan = StudyPlan("repeat", task.definition, settings, market, list(task.splits))
             desk = StudyDesk(panel, market)
-            searches = [_search(desk, plan, fold, count, scratch) for fold, count in enumerate(task.trials)]
+            searches = [
+                _search(desk, plan, fold, count, scratch, acted) for fold, count in enumerate(task.trials)
+            ]
             chose = any(each.chosen for each in searches)
-            figures = study_figures(searches, hold_out_choices(desk, settings, searches) if chose else None)
+            holdout = hold_out_choices(desk, settings, searches) if chose else None
+            figures, legs = study_figures(searches, holdout), holdout.legs if holdout else []
         case Play() as task:
             legs = [
                 Leg(window, own, *replay.replay_desk(panel, market, window, own, Strategy(task.strategy)))
@@ -133,17 +171,20 @@ def _with_desk(panel: Panel, market: Market, recipe: Recipe, scratch: Path) -> M
                 for window, own in task.parts or [(recipe.window, settings)]
             ]
             figures = run_figures(*joined(market, legs))
-    return figures
+    return Replayed(figures, acted.union(*(leg.simulation.safeguards for leg in legs)))
 
 
-def _search(desk: StudyDesk, plan: StudyPlan, fold: int, count: int, scratch: Path) -> Search:
-    """In a folder of its own, so that every trial is proposed and played again."""
+def _search(
+    desk: StudyDesk, plan: StudyPlan, fold: int, count: int, scratch: Path, acted: set[Safeguard]
+) -> Search:
+    """In a folder of its own, so that every trial is proposed and played again. It adds to `acted`."""
     split, folder = plan.splits[fold], scratch / str(fold)
 
     def evaluate(number: int, params: Params) -> Trial | None:
         if number >= count:  # the budget stopped the search here
             return None
         leg, year = desk.play(split.search, with_values(plan.settings, params)), plan.market.periods_per_year
+        acted.update(leg.simulation.safeguards)
         return score_trial(number, params, leg.decisions, leg.simulation, plan.definition, year)
 
     def show(trial: Trial) -> None:

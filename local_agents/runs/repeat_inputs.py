@@ -1,15 +1,18 @@
 """Whether the data, the weights and the files that a run was made from are still the same."""
 
+import copy
 from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
 from local_agents.errors import BadInputError
+from local_agents.market.exchanges import NEW_YORK, exchange_of
 from local_agents.market.kinds import Kind
 from local_agents.market.view import Market
 from local_agents.runs import replay
 from local_agents.runs.journal_backtest import journal_task
 from local_agents.runs.recipe import Decide, Journal, Recipe, input_files
+from local_agents.runs.repeat_fixes import exchange_rule, refused_since
 from local_agents.runs.workspace import Workspace
 
 
@@ -19,8 +22,8 @@ def unchanged_market(workspace: Workspace, name: str, recipe: Recipe) -> Market:
     priced = workspace.store.tickers(simulated=source.simulated, interval=source.interval)
     changes = [f"data: {Kind.PRICES} {each} is missing" for each in source.tickers if each not in priced]
     if not changes:
-        market = workspace.store.load(source.tickers, source.interval)
-        changes += _of_data(market, recipe)
+        market = _load(workspace, name, recipe)
+        changes += _of_data(_in_dollars(market) if _was_in_dollars(market, recipe) else market, recipe)
     files = input_files(recipe.task, recipe.settings if source.weights else None)
     changes += [*_of_weights(workspace, recipe), *_differences("file", recipe.files, files)]
     if isinstance(recipe.task, Journal) and market and not changes:
@@ -34,17 +37,62 @@ def unchanged_market(workspace: Workspace, name: str, recipe: Recipe) -> Market:
     return market
 
 
+def relisted(market: Market, recipe: Recipe) -> list[str]:
+    """The tickers that an old run took for New York's, as their currency or their stored closes show."""
+    if not recipe.predates_fixes:
+        return []
+    abroad = [ticker for ticker in market.tickers if exchange_of(ticker).calendar != NEW_YORK.calendar]
+    if not abroad or _was_in_dollars(market, recipe):
+        return abroad
+    return [ticker for ticker in abroad if market.interval.daily and _closes_as_new_york(market, ticker)]
+
+
+def _load(workspace: Workspace, name: str, recipe: Recipe) -> Market:
+    source = recipe.provenance
+    try:
+        return workspace.store.load(source.tickers, source.interval)
+    except BadInputError:  # such as for two currencies, which were one while both were New York's
+        alone = (workspace.store.load([ticker], source.interval) for ticker in source.tickers)
+        if not (moved := [ticker for market in alone for ticker in relisted(market, recipe)]):
+            raise
+        with refused_since(name, recipe, exchange_rule(moved)):
+            raise
+
+
+def _was_in_dollars(market: Market, recipe: Recipe) -> bool:
+    """A hash of prices covers their currency, which for most comes from the ticker and not the store."""
+    if not recipe.predates_fixes or market.currency == NEW_YORK.currency:
+        return False
+    now, names = _series(_in_dollars(market), recipe), (f"{Kind.PRICES} {each}" for each in market.tickers)
+    return any(name in now and now[name] == recipe.provenance.series.get(name) for name in names)
+
+
+def _in_dollars(market: Market) -> Market:
+    market = copy.copy(market)
+    market.currency = NEW_YORK.currency
+    return market
+
+
+def _closes_as_new_york(market: Market, ticker: str) -> bool:
+    """And not as its own exchange, which may keep the same hours."""
+    stored = market.bars(ticker)["known_at"]
+    there, here = (each.closes(stored.index)["known_at"] for each in (NEW_YORK, exchange_of(ticker)))
+    return bool((stored == there).all() and (stored != here).any())
+
+
+def _series(market: Market, recipe: Recipe) -> dict[str, str]:
+    """What became known after the run's end is no change."""
+    if isinstance(recipe.task, Decide):
+        return replay.provenance_at(market, pd.Timestamp(max(recipe.task.instants.values())), {}).series
+    return replay.provenance(market, recipe.window, {}).series
+
+
 def _of_data(market: Market, recipe: Recipe) -> Iterator[str]:
-    """What became known after the run's end is no change, and with no desk only prices count."""
-    task = recipe.task
-    if isinstance(task, Decide):
-        now = replay.provenance_at(market, pd.Timestamp(max(task.instants.values())), {})
-    else:
-        now = replay.provenance(market, recipe.window, {})
+    """With no desk only prices count."""
     read = "" if recipe.provenance.weights else Kind.PRICES
     before, after = (
-        {name: digest for name, digest in each.series.items() if name.startswith(read)}
-        for each in (recipe.provenance, now)
+        {name: digest for name, digest in each.items() if name.startswith(read)}
+        for each in (recipe.provenance.series, _series(market, recipe))
     )
     return _differences("data", before, after)
 
