@@ -1,0 +1,158 @@
+"""Every store of the released version opens whole."""
+
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from local_agents.llm.cache import CallCache
+from local_agents.market.database import FORMAT_VERSION
+from local_agents.market.shapes import SHAPES
+from local_agents.report.connection import Connection
+from local_agents.runs.journal import read_journal
+from local_agents.runs.settings import read_config
+from local_agents.runs.workspace import Workspace
+
+# Opens the store, and dies at a statement of the migration. A small cache makes it write to the file by then.
+KILLED_AT = """
+import os, signal, sqlite3, sys
+from pathlib import Path
+from local_agents.market import database
+
+def connect(*arguments, plain=sqlite3.connect, **options):
+    connection = plain(*arguments, **options)
+    connection.execute("PRAGMA cache_size = 1")
+    connection.set_trace_callback(lambda sql: sys.argv[2] in sql and os.kill(os.getpid(), signal.SIGKILL))
+    return connection
+
+sqlite3.connect = connect
+with database.reading(Path(sys.argv[1])):
+    pass
+"""
+
+
+def like(now, then):
+    """`now`, less the fields that are new."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {key: like(now[key], value) for key, value in then.items() if key in now}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return [*map(like, now, then)]
+    return now
+
+
+def query(path, sql):
+    with closing(sqlite3.connect(path)) as connection:
+        return connection.execute(sql).fetchall()
+
+
+def assert_market_is_whole(cli, home, released_home, shown):
+    lines = [line for line in shown["commands"] if line.startswith("data show")]
+    assert len({line.split()[-1] for line in lines}) == 7
+    for line in lines:
+        assert like(cli(f"{line} --json").json, shown["commands"][line]) == shown["commands"][line], line
+    spans = (
+        [
+            [each[key] for key in ("ticker", "kind", "interval", "adjustment", "rows")]
+            for each in listed["series"]
+        ]
+        for listed in (cli("data list --json").json, shown["commands"]["data list"])
+    )
+    assert next(spans) == next(spans)
+    assert [name for _, name in Workspace.from_environment().store.names()["ACME"]] == ["Acme Corp"]
+    now, then = (each / "data" / "market.sqlite" for each in (home, released_home))
+    for table in ("series", "simulation", *(shape.name for shape in SHAPES.values())):
+        columns = ", ".join(
+            f'"{name}"' for (name,) in query(then, f"SELECT name FROM pragma_table_info('{table}')")
+        )
+        rows = f"SELECT {columns} FROM {table} ORDER BY {columns}"
+        assert query(now, rows) == query(then, rows) != []
+    assert query(now, "PRAGMA user_version") == [(FORMAT_VERSION,)]
+
+
+def test_the_market_store(cli, home, released_home, shown):
+    assert_market_is_whole(cli, home, released_home, shown)
+
+
+@pytest.mark.parametrize("statement", ["CREATE TABLE former_news", "COMMIT"])
+def test_the_market_store_after_its_migration_was_killed(cli, home, released_home, shown, statement):
+    store = home / "data" / "market.sqlite"
+    killed = subprocess.run([sys.executable, "-c", KILLED_AT, store, statement], check=False)
+    assert killed.returncode == -signal.SIGKILL
+    assert store.with_name("market.sqlite-journal").exists()
+    assert_market_is_whole(cli, home, released_home, shown)
+
+
+def test_what_was_stored_can_be_corrected_and_nothing_is_there_to_undo(cli, home, released_home, shown):
+    assert cli("data undo").status == 2
+    assert cli("data remove BOLT --json").json["rows"] == cli("data undo --json").json["rows"] == 124
+    assert_market_is_whole(cli, home, released_home, shown)
+
+
+def test_a_jump_that_was_stored_stops_a_run_until_it_is_explained(cli):
+    line = "backtest JUMP --strategy buy-and-hold --from 2024-03-01 --to 2024-06-28 --json"
+    refused = cli(line)
+    assert (refused.status, "data split JUMP 2024-04-15=4" in refused.err) == (2, True)
+    assert cli("data split JUMP 2024-04-15=4").status == 0
+    assert cli(line).json["metrics"]["cr"] == pytest.approx(4 * (100 - 73.8116) - 100, abs=0.01)
+
+
+def test_the_call_cache(cli, home, shown):
+    path, then = home / "data" / "calls.sqlite", shown["commands"]["cache show"]
+    assert cli("cache show --json").json["calls"] == then["calls"]
+    with closing(CallCache(path)) as cache:
+        replies = [cache.get(key) for (key,) in query(path, "SELECT key FROM replies")]
+    assert sum(reply.nominal_tokens for reply in replies) == then["models"][0]["nominal_tokens"]
+
+
+def test_decision_records(cli, shown):
+    lines = [line for line in shown["commands"] if line.startswith("show")]
+    assert len(lines) == 3
+    for line in lines:
+        assert like(cli(f"{line} --json").json, shown["commands"][line]) == shown["commands"][line]
+        assert "Outcome: trade" in cli(line).out
+
+
+def test_the_journal_is_scored_as_it_was_and_can_grow(cli, home, shown, cached_model):
+    now, then = cli("backtest --journal --json").json, shown["runs"]["journal"]
+    assert (now["metrics"], like(now["fills"], then["fills"])) == (
+        pytest.approx(then["metrics"]),
+        then["fills"],
+    )
+    path = home / "data" / "journal.jsonl"
+    (first,) = read_journal(path)
+    assert cli("decide ACME --config desk.toml --record --json").json["journal"]["added"] == ["ACME"]
+    assert read_journal(path)[0] == first
+
+
+def test_settings_files_and_the_cached_calls_give_the_same_decision(cli, home, shown, cached_model):
+    (best,) = (home / "tuning").glob("*/best.toml")
+    assert (
+        read_config(best)["schedule"]["every"] == shown["runs"]["study"]["best"]["params"]["schedule.every"]
+    )
+    now, then = (
+        cli("decide ACME --as-of 2024-06-12 --config desk.toml --json").json,
+        shown["runs"]["decision"],
+    )
+    assert (now["usage"]["computed_calls"], now["decisions"][0]["order"]) == (
+        0,
+        then["decisions"][0]["order"],
+    )
+
+
+def test_the_study_resumes(cli, home, shown, cached_model):
+    now, then = cli("tune study.toml --config desk.toml --json").json, shown["runs"]["study"]
+    assert (now["run_id"], like(now["trials"], then["trials"])) == (then["run_id"], then["trials"])
+    assert len(list((home / "tuning").glob("*/study.db"))) == 1
+
+
+def test_mlflow_runs_with_their_figures_and_recipes(home, shown):
+    client = Connection(home / "mlruns").client
+    for then in shown["runs"].values():
+        run = client.get_run(then["run_id"])
+        assert run.info.status == "FINISHED"
+        assert "repeat.json" in [each.path for each in client.list_artifacts(run.info.run_id)]
+        recorded = {key: value for key, value in then.get("metrics", {}).items() if value is not None}
+        assert like(run.data.metrics, recorded) == recorded
