@@ -76,7 +76,7 @@ def test_a_flag_names_five_tickers():
 @pytest.mark.parametrize(("ticker", "flagged"), [("A", True), ("^GSPC", False)])
 def test_a_share_whose_source_gave_no_dividends_is_flagged(ticker, flagged):
     stated = market([100] * 252, ticker=ticker)
-    assert flag_data(stated, YEAR) == []
+    assert flag_data(Market({ticker: stated.bars(ticker).assign(dividend=0.0)}), YEAR) == []
     found = flag_data(Market({ticker: stated.bars(ticker).drop(columns="dividend")}), YEAR)
     assert ["say nothing of dividends, so none is paid: A." in flag for flag in found] == [True] * flagged
 
