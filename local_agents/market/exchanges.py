@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 from local_agents.errors import BadInputError
+from local_agents.market.calendars import regular_hours, session_hours
 from local_agents.market.intervals import Interval
 
 _DAY = pd.Timedelta(days=1)
@@ -31,7 +32,7 @@ class Exchange:
 
     def periods_per_year(self, interval: Interval) -> int:
         """Bars in a year of regular hours. A session's short last bar counts as one."""
-        hours = _DAY if interval.daily or self.round_the_clock else _regular_hours(self.calendar)
+        hours = _DAY if interval.daily or self.round_the_clock else regular_hours(self.calendar)
         return self.days_per_year * math.ceil(float(hours / interval.length))
 
     def sessions(self, first: pd.Timestamp, last: pd.Timestamp) -> pd.DatetimeIndex:
@@ -39,17 +40,17 @@ class Exchange:
 
     def hours(self, first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:
         """`open`, `break_start`, `break_end` and `close` in UTC for the sessions between the dates."""
-        return _schedule(self.calendar, first.year, last.year).loc[first:last]
+        return session_hours(self.calendar, first.year, last.year).loc[first:last]
 
     def closes(self, dates: pd.DatetimeIndex) -> pd.DataFrame:
         """`known_at` for each date: its close, or the day's end (`estimated`) if it has no session."""
-        closes = _schedule(self.calendar, dates.min().year, dates.max().year)["close"].reindex(dates)
+        closes = session_hours(self.calendar, dates.min().year, dates.max().year)["close"].reindex(dates)
         day_ends = pd.Series(self.day_ends(dates), index=dates)
         return pd.DataFrame({"known_at": closes.fillna(day_ends), "estimated": closes.isna()})
 
     def opens(self, dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
         """Each date's open in UTC, or the day's start if it has no session."""
-        opens = _schedule(self.calendar, dates.min().year, dates.max().year)["open"].reindex(dates)
+        opens = session_hours(self.calendar, dates.min().year, dates.max().year)["open"].reindex(dates)
         return pd.DatetimeIndex(opens.fillna(pd.Series(self.to_utc(dates), index=dates)))
 
     def bar_closes(self, starts: pd.DatetimeIndex, interval: Interval) -> pd.DataFrame:
@@ -59,7 +60,7 @@ class Exchange:
         ends = begins + interval.length
         if self.round_the_clock or begins.empty:
             return pd.DataFrame({"known_at": ends, "estimated": False}, index=starts)
-        schedule = _schedule(self.calendar, begins.min().year, ends.max().year)
+        schedule = session_hours(self.calendar, begins.min().year, ends.max().year)
         coming = schedule.set_index("close", drop=False).reindex(begins + pd.Timedelta(1), method="bfill")
         opens, closes = pd.DatetimeIndex(coming["open"]), pd.DatetimeIndex(coming["close"])
         # Some feeds keep to the clock: the bar of 09:30 ends at 10:00, where the next one starts.
@@ -182,40 +183,3 @@ def _by_mark() -> dict[str, Exchange]:
 def local_day(ticker: str, at: pd.Timestamp) -> date:
     day: date = at.tz_convert(exchange_of(ticker).zone).date()
     return day
-
-
-@cache
-def _schedule(name: str, first_year: int, last_year: int) -> pd.DataFrame:
-    """Hours in UTC by session date, for at least those years as far as the calendar knows them."""
-    start, end = pd.Timestamp(first_year, 1, 1), pd.Timestamp(last_year, 12, 31)
-    if plain := _listings()["without_holidays"].get(name):
-        return _plain_schedule(start, end, *plain)
-    import exchange_calendars  # Slow to import, and reading the store does not need it.
-
-    calendar = exchange_calendars.get_calendar(name)
-    if start < calendar.first_session or end > calendar.last_session:
-        start, end = min(start, calendar.first_session), max(end, calendar.last_session)
-        calendar = exchange_calendars.get_calendar(
-            name, start=max(start, calendar.bound_min() or start), end=min(end, calendar.bound_max() or end)
-        )
-    return calendar.schedule
-
-
-def _plain_schedule(
-    start: pd.Timestamp, end: pd.Timestamp, zone: str, weekdays: str, opens: str, closes: str
-) -> pd.DataFrame:
-    days = pd.bdate_range(start, end, freq="C", weekmask=weekdays, unit="ns")
-    hours = {
-        name: (days + pd.Timedelta(f"{clock}:00")).tz_localize(zone).tz_convert("UTC")
-        for name, clock in (("open", opens), ("close", closes))
-    }
-    no_break = pd.Series(pd.NaT, index=days, dtype="datetime64[ns, UTC]")
-    return pd.DataFrame(hours, index=days).assign(break_start=no_break, break_end=no_break)
-
-
-@cache
-def _regular_hours(name: str) -> pd.Timedelta:
-    # Of a fixed year, so that a result does not depend on the day it is worked out.
-    year = _schedule(name, 2024, 2024).loc["2024"]
-    lunch = (year["break_end"] - year["break_start"]).fillna(pd.Timedelta(0))
-    return (year["close"] - year["open"] - lunch).median()

@@ -110,3 +110,15 @@ def test_real_finnhub_news(store, shared_data):
         for item, zone in zip(items, zones, strict=True)
     }
     assert set(store.rows("AAPL", Kind.NEWS)["known_at"]) == true
+
+
+def test_a_column_that_is_no_revision_can_be_passed_over(store, import_text):
+    file = "created_at,updated_at,headline\n2024-03-05T15:00Z,2025-01-01T09:00Z,A\n"
+    import_text(file, Kind.NEWS, columns={"date": "created_at", "updated": "created_at"})
+    assert known(store) == {"A": "2024-03-05 15:00"}
+
+
+def test_other_tickers_rows_settle_a_date_whose_time_has_a_mapped_column(store, import_text):
+    file = "date,at,ticker,headline\n02/01/2024,10:00,ACME,A\n02/13/2024,10:00,BOLT,B\n"
+    import_text(file, Kind.NEWS, columns={"date": "at"})
+    assert known(store) == {"A": "2024-02-01 15:00"}

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -204,8 +205,8 @@ def _order(table: Table, field: str, column: pd.Series) -> DateOrder:
             raise
 
     def of_whole(whole: Table) -> DateOrder:
-        fields = dict.fromkeys(("date", field))
-        columns = [each for name in fields for each in whole.columns(name)]
+        found = (whole.positions(name, mapped=by) for name in ("date", field) for by in (True, False))
+        columns = [whole.at(position) for position in dict.fromkeys(chain(*found))]
         own = [each for each in columns if str(column.name).startswith(str(each.name))]
         with suppress(AmbiguousDatesError):
             return date_order(pd.concat(own), whole.place)
