@@ -210,3 +210,10 @@ def test_bars_read_alike_whichever_end_is_stamped(read):
             rows = read(ticker, [bar[side].isoformat() for bar in true]).rows
             assert rows.index.tz_localize("UTC").tolist() == [start for start, _ in true]
             assert (rows["known_at"] >= [end for _, end in true]).all()
+
+
+def test_a_coins_day_that_begins_in_the_morning_is_known_once_it_has_ended(store, import_text):
+    import_text(flat_prices({"2024-03-04 05:00Z": 10, "2024-03-05 05:00Z": 11}), ticker="BTC-USD")
+    bars = store.load(["BTC-USD"]).bars("BTC-USD")
+    assert bars.index.strftime("%F").tolist() == ["2024-03-04", "2024-03-05"]
+    assert bars["known_at"].dt.strftime("%F %R").tolist() == ["2024-03-05 05:00", "2024-03-06 05:00"]

@@ -19,8 +19,7 @@ def session_dates(table: Table, times: pd.DataFrame, exchange: Exchange) -> pd.S
     """Midnight as written is that date in any zone. Another instant belongs to the exchange's day."""
     written = times["clock"].dt.normalize()
     timed = times["clock"] > written
-    utc = on_users_clock(table, exchange).to_utc(pd.DatetimeIndex(times["clock"]))
-    utc = times["utc"].fillna(pd.Series(utc, index=times.index))
+    utc = _instants(table, times, exchange)
     guessed = timed & times["utc"].isna() & (table.options.zone is None)
     if not guessed.any() and not (utc > utc.dt.normalize()).any():  # Dates that were kept as midnight in UTC.
         return on_sessions(table, utc.dt.tz_localize(None), exchange, least=1)
@@ -77,6 +76,21 @@ def _shut(dates: pd.Series, exchange: Exchange) -> int:
     """How many of the dates have no session."""
     days = pd.DatetimeIndex(dates.dropna().unique())
     return int(np.count_nonzero(~days.isin(exchange.sessions(days.min(), days.max()))))
+
+
+def day_ends(table: Table, times: pd.DataFrame, exchange: Exchange) -> dict[str, pd.Series]:
+    """The `end` of each bar, where trading never stops and a source's day begins in the morning in UTC."""
+    if exchange.calendar != "24/7" or stated_stamps(table) == "end":
+        return {}
+    starts = _instants(table, times, exchange).dt.tz_localize(None)
+    time_of_day = starts - starts.dt.normalize()
+    early = (times["clock"] > times["clock"].dt.normalize()) & (time_of_day < _NOON)
+    return {"end": (starts + _DAY).where(early)} if early.mean() > 0.5 else {}
+
+
+def _instants(table: Table, times: pd.DataFrame, exchange: Exchange) -> pd.Series:
+    on_the_clock = on_users_clock(table, exchange).to_utc(pd.DatetimeIndex(times["clock"]))
+    return times["utc"].fillna(pd.Series(on_the_clock, index=times.index))
 
 
 def _by_greater_part(table: Table, dates: pd.Series, time_of_day: pd.Series) -> pd.Series:

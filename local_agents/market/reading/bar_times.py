@@ -6,7 +6,7 @@ import pandas as pd
 from local_agents.errors import BadInputError
 from local_agents.market.exchanges import Exchange
 from local_agents.market.intervals import DAILY, Interval
-from local_agents.market.reading.bar_days import on_sessions, session_dates
+from local_agents.market.reading.bar_days import day_ends, on_sessions, session_dates
 from local_agents.market.reading.bar_stamps import bar_spans
 from local_agents.market.reading.known_at import instants, on_users_clock
 from local_agents.market.reading.table import Table
@@ -20,7 +20,7 @@ _NEARLY_A_DAY = np.timedelta64(23, "h")
 def bar_times(table: Table, exchange: Exchange) -> tuple[dict[str, pd.Series], Interval]:
     """Each row's `date`, which is its session's or for an intraday bar its start in UTC; and the interval.
 
-    Bars that are stamped at their end also have that `end`, which `with_known_at` takes.
+    Bars whose end the file gives away also have that `end`, which `with_known_at` takes.
     """
     times, clock = read_time(table), on_users_clock(table, exchange)
     written = times["clock"].dt.normalize()
@@ -33,8 +33,9 @@ def bar_times(table: Table, exchange: Exchange) -> tuple[dict[str, pd.Series], I
         )
     if interval.daily:
         _refuse_longer_bars(written)
-        dates = session_dates(table, times, exchange) if timed else on_sessions(table, written, exchange)
-        return {"date": dates}, interval
+        if not timed:
+            return {"date": on_sessions(table, written, exchange)}, interval
+        return {"date": session_dates(table, times, exchange), **day_ends(table, times, exchange)}, interval
     return bar_spans(table, instants(table, times, clock).dt.tz_localize(None), exchange, interval), interval
 
 
@@ -64,14 +65,15 @@ def _refuse_longer_bars(dates: pd.Series) -> None:
 
 
 def with_known_at(table: Table, bars: pd.DataFrame, exchange: Exchange, interval: Interval) -> pd.DataFrame:
-    """`bars` is in order. No bar of the result starts before the one ahead of it is known."""
+    """`bars` is in order. No intraday bar of the result starts before the one ahead of it is known."""
     starts = pd.DatetimeIndex(bars["date"])
     closes = exchange.closes(starts) if interval.daily else exchange.bar_closes(starts, interval)
     bars = bars.assign(known_at=closes["known_at"].array, estimated=closes["estimated"].to_numpy())
+    if "end" in bars:
+        ends = bars["end"].dt.tz_localize("UTC").fillna(bars["known_at"])
+        return bars.assign(known_at=ends).drop(columns="end")
     if interval.daily:
         return bars
-    if "end" in bars:
-        return bars.assign(known_at=bars["end"].dt.tz_localize("UTC")).drop(columns="end")
     begins = bars["date"].dt.tz_localize("UTC")
     following = begins.shift(-1)
     # A bar that is cut short on most days, as the last before the open is, really ends there.
