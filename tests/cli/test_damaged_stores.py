@@ -51,7 +51,7 @@ def test_a_store_from_a_later_release_is_refused_and_left_alone(cli, home, tuned
             TUNE,
         ),
         (home / "data" / "calls.sqlite", "PRAGMA user_version = 2", TUNE),
-        (home / "data" / "market.sqlite", "PRAGMA user_version = 2", TUNE),
+        (home / "data" / "market.sqlite", "PRAGMA user_version = 3", TUNE),
         (home / "tiny.toml", "format_version = 2", TUNE),
     ):
         path.parent.mkdir(exist_ok=True)

@@ -10,6 +10,7 @@ from local_agents.errors import BadInputError
 from local_agents.market.exchanges import exchange_of
 from local_agents.market.reading.options import ReadOptions
 from local_agents.market.reading.prices import read_prices
+from tests.market.samples import flat_prices
 
 CASES = Path(__file__).parents[1] / "cases"
 WEEK = ["2024-03-04", "2024-03-05", "2024-03-06", "2024-03-07", "2024-03-08"]

@@ -20,7 +20,7 @@ def steps(before, after):
 @pytest.mark.parametrize("closes", [steps(250.0, 2.5), steps(2.5, 250.0), [250.0, 2.5, 2.5, *[250.0] * 16]])
 def test_pounds_among_pence_are_mended(fetch, services, store, closes):
     services.listings["ACME.L"] = london(closes)
-    assert "in another unit than the rest" in fetch(PRICES).err
+    assert "a hundred times off" in fetch(PRICES).err
     assert bars(store, "ACME.L")["close"].tolist() == [250] * 19
 
 
