@@ -29,6 +29,10 @@ class Doubt(Enum):
         "Prices jump overnight by over a factor of 1.4 with no split or payout to explain it: {}. "
         "The run takes that as a real move."
     )
+    MENDED = (
+        "A split, a payout or a unit is not taken as the source listed it, since its other figures show "
+        "otherwise: {}. If a jump there was real, run `local-agents data split TICKER DATE=1`."
+    )
     LATE_START = "Prices start after the window does: {}. Nothing is held before them."
     EARLY_END = (
         "Prices end before the window does: {}. A holding stays at its last close, and is cashed as delisted "
@@ -105,6 +109,7 @@ def _days_in_doubt(
     exchange, stored = exchange_of(ticker), days_of(market, market.bars(ticker).index)
     for status, doubt in _OF_STATUS.items():
         yield doubt, stored[statuses(market, ticker) == status]
+    yield Doubt.MENDED, days_of(market, market.mended(ticker))
     bars = session_bars(market, ticker)
     days = days_of(market, bars.index)
     yield Doubt.GAP, missing_sessions(exchange, days.unique())

@@ -10,10 +10,10 @@ import pandas as pd
 
 from local_agents.market.actions.moves import SPLIT_SIZED, Floats, Moves, previous
 from local_agents.market.actions.payouts import included_payouts, reconcile_payouts
-from local_agents.market.actions.splits import payouts_beside_splits, place_listed, unlisted
+from local_agents.market.actions.splits import listed_once, payouts_beside_splits, place_listed, unlisted
 from local_agents.market.actions.steps import Steps, read_steps
 from local_agents.market.actions.units import hundredfold, unit_factors
-from local_agents.market.shapes import PRICE_COLUMNS
+from local_agents.market.shapes import MEND, PRICE_COLUMNS
 from local_agents.market.share_basis import splits_after
 
 EVIDENCE = ["adjusted close", "previous close", "capital gains"]
@@ -49,6 +49,7 @@ def reconcile_actions(bars: pd.DataFrame, *, currency: str, payouts_included: bo
         for name, nothing in (("split", 1.0), ("dividend", 0.0), ("capital gains", 0.0))
     )
     steps, volume = read_steps(bars), bars["volume"].to_numpy(float)
+    listed = listed_once(listed, Moves.of(bars))
     units = unit_factors(bars, listed, currency)
     prices = pd.DataFrame(bars[PRICE_COLUMNS].to_numpy(float) * units, columns=PRICE_COLUMNS)
     moves = Moves.of(prices)
@@ -80,6 +81,7 @@ def reconcile_actions(bars: pd.DataFrame, *, currency: str, payouts_included: bo
     says = ~np.isnan(steps.size)
     # An adjusted price that jumps with the close shows that the jump is real.
     settled = ("split" in bars) | (found != 1) | (says & (np.abs(moves.gap) > SPLIT_SIZED))
+    unlisted_payout = payouts.from_step & ("dividend" in bars or payouts.cash > close_before / 10)
     mends = {
         "with prices a hundred times off, as between pence and pounds, now in one unit": (units != 1).any(1),
         "with a split that the earlier prices had not been adjusted for, and now are": splits.on_date,
@@ -91,11 +93,15 @@ def reconcile_actions(bars: pd.DataFrame, *, currency: str, payouts_included: bo
         "with a dividend in another unit than the prices, now in theirs": payouts.wrong_unit,
         "with a capital gain, now paid with the dividend": payouts.with_gains,
         "with a payout that is not as listed, now paid as the adjusted or previous close shows it": (
-            payouts.from_step & ("dividend" in bars or payouts.cash > close_before / 10)
+            unlisted_payout
         ),
     }
+    inferred = np.where(splits.misplaced, splits.unapplied, 1.0) * found
+    inferred *= np.nan_to_num(units[:, -1] / previous(units[:, -1]), nan=1.0)
+    overruled = (inferred != 1) | payouts.wrong_unit | unlisted_payout | (np.ptp(units, axis=1) > 0)
     result = bars.drop(columns=EVIDENCE, errors="ignore").assign(
         **{name: prices[name].to_numpy() for name in PRICE_COLUMNS},
+        **{MEND: np.where(overruled, inferred, np.nan)},
         volume=volume * later,
         dividend=np.where(
             ("dividend" in bars or payouts_included) | says | (gains > 0), payouts.cash, np.nan

@@ -12,11 +12,12 @@ from local_agents.frozen import Frozen
 from local_agents.market.actions.moves import SPLIT_SIZED, Moves
 from local_agents.market.actions.splits import PLAIN_SPLIT
 from local_agents.market.coverage import day_column, days_of
+from local_agents.market.exchanges import exchange_of
 from local_agents.market.history import Change
 from local_agents.market.instants import parse_day
 from local_agents.market.intervals import DAILY, Interval
 from local_agents.market.kinds import Kind
-from local_agents.market.shapes import DECLARED, PROFILE, STORED
+from local_agents.market.shapes import DECLARED, MEND, PROFILE, STORED
 from local_agents.market.share_basis import LONGEST_CLOSURE
 from local_agents.market.store import MarketStore
 from local_agents.market.symbols import normalise_ticker
@@ -70,8 +71,8 @@ def remove(
                     removed.append(
                         Removed(ticker=ticker, kind=series.kind, interval=series.interval, rows=rows)
                     )
-            if all(series in chosen for series in held if series.interval):
-                _delete(tables, Series(ticker, DECLARED.name), first, last)
+            if not (kind or first or last or interval):  # Else the same prices may be about to come back.
+                _delete(tables, Series(ticker, DECLARED.name), None, None)
         if not removed:
             raise BadInputError("no stored row has such a date; `local-agents data list` shows the spans")
     return removed
@@ -114,9 +115,11 @@ def declare_splits(store: MarketStore, ticker: str, splits: Sequence[tuple[date,
 
 
 def _overnight_gaps(tables: Tables, series: Series) -> pd.Series:
-    """By day. Of a day's intraday bars the first counts."""
+    """By day, as the source gave them. Of a day's intraday bars the first counts."""
     bars = tables.bars(series.ticker, series.interval or DAILY)
-    gaps = pd.Series(Moves.of(bars).gap, days_of(series, bars.index))
+    gaps = pd.Series(
+        Moves.of(bars).gap - np.log(bars[MEND].fillna(1.0).to_numpy()), days_of(series, bars.index)
+    )
     return gaps.groupby(level=0).head(1)
 
 
@@ -128,9 +131,8 @@ def _checked(ticker: str, gaps: list[pd.Series], day: date, ratio: float) -> Dec
     hint = f"its nearest jump is on {nearest}" if nearest else "its stored prices have no jump"
     if not seen:
         # The bar on one side of the jump may be in a file that waits for this.
-        if any(
-            at == each.index[0] or pd.Timedelta(0) < at - each.index[-1] <= LONGEST_CLOSURE for each in gaps
-        ):
+        is_session = len(exchange_of(ticker).sessions(at, at))
+        if is_session and any((abs(each.index - at) <= LONGEST_CLOSURE).any() for each in gaps):
             return Declared(date=day, ratio=ratio, move=None)
         raise BadInputError(f"{ticker} has no bar on {day}; give the first day on the new basis ({hint})")
     gap = min(seen, key=lambda each: abs(each + size))

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from local_agents.errors import BadInputError
 from local_agents.files import locked
-from local_agents.market.shapes import DECLARED, SHAPES, STORED, Shape
+from local_agents.market.shapes import BARS, DECLARED, MEND, SHAPES, STORED, Shape
 from local_agents.store_faults import explained, require_format
 
 FORMAT_VERSION = 2
@@ -107,6 +107,7 @@ def _migrate(connection: sqlite3.Connection, version: int) -> None:
     if version < 2:
         for table in (*_HISTORY, _table_of(DECLARED)):
             connection.execute(f"CREATE TABLE {table}")
+        connection.execute(f"ALTER TABLE {BARS.name} ADD COLUMN {MEND} REAL")
         connection.execute("CREATE INDEX entries_of_series ON entries (series)")
         for shape in STORED.values():
             connection.execute(f"ALTER TABLE {shape.name} ADD COLUMN origin INTEGER NOT NULL DEFAULT 0")
@@ -118,15 +119,16 @@ def _migrate(connection: sqlite3.Connection, version: int) -> None:
         connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
-def _typed_columns(shape: Shape) -> str:
-    columns = [f'"{name}" {column.sql}' for name, column in shape.columns.items()]
+def _typed_columns(shape: Shape, without: str = "") -> str:
+    columns = [f'"{name}" {column.sql}' for name, column in shape.columns.items() if name != without]
     return ", ".join(columns + ["occurrence INTEGER"] * shape.repeatable)
 
 
 def _table_of(shape: Shape) -> str:
+    """With the columns of format 1."""
     return (
         f"{shape.name} (series INTEGER REFERENCES series ON DELETE CASCADE, "
-        f"{_typed_columns(shape)}, PRIMARY KEY ({primary_key(shape)})) WITHOUT ROWID"
+        f"{_typed_columns(shape, without=MEND)}, PRIMARY KEY ({primary_key(shape)})) WITHOUT ROWID"
     )
 
 

@@ -28,7 +28,7 @@ from local_agents.market.reading.result import Reading
 from local_agents.market.reading.table import NoTickerError
 from local_agents.market.reading.texts import read_news, read_social
 from local_agents.market.store import MarketStore
-from local_agents.market.storing import store_reading
+from local_agents.market.storing import Source, store_reading
 from local_agents.market.symbols import is_simulated, normalise_ticker
 from local_agents.market.tables import Tables
 
@@ -85,6 +85,7 @@ class _ReadFile:
     kind: Kind
     readings: list[Reading]
     content: str
+    rezoned: bool
 
 
 def import_file(
@@ -184,7 +185,13 @@ def _read(path: Path, kind: Kind, ticker: str | None, options: ReadOptions) -> _
         raise BadInputError(f"{reserved} is reserved for the simulated market; use another ticker name")
     with path.open("rb") as file:
         content = hashlib.file_digest(file, "sha256").hexdigest()
-    return _ReadFile(path, kind, readings if kind is Kind.MACRO else _of_known_markets(readings), content)
+    return _ReadFile(
+        path,
+        kind,
+        readings if kind is Kind.MACRO else _of_known_markets(readings),
+        content,
+        options.zone is not None,
+    )
 
 
 def _of_known_markets(readings: list[Reading]) -> list[Reading]:
@@ -204,13 +211,11 @@ def _of_known_markets(readings: list[Reading]) -> list[Reading]:
 
 def _write(tables: Tables, file: _ReadFile, overrule: bool) -> ImportResult:
     several = len(file.readings) > 1
-    warnings = []
+    source, warnings = Source(str(file.path), file.content, several, file.rezoned, overrule), []
     for reading in file.readings:
         whose = f"{reading.ticker}: " if several else ""
         with _naming(f"for {reading.ticker}") if several else nullcontext():
-            changes = store_reading(
-                tables, file.kind, reading, str(file.path), file.content, overrule=overrule
-            )
+            changes = store_reading(tables, file.kind, reading, source)
         warnings += [whose + warning for warning in reading.warnings + changes]
     series = [_summary(file.kind, reading) for reading in file.readings]
     return ImportResult(

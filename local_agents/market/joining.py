@@ -1,16 +1,15 @@
 """Keeps a series of bars one company's, and on one share basis, when new bars join the stored ones."""
 
-from collections.abc import Collection
+from collections.abc import Container
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from local_agents.errors import BadInputError
 from local_agents.market.actions.moves import SPLIT_SIZED, is_whole, last_digit
+from local_agents.market.seams import DOUBTFUL_STEP, ContradictionError, check_seams, split_between
 from local_agents.market.shapes import BAR_VALUES, PRICE_COLUMNS
 from local_agents.market.share_basis import (
-    LONGEST_CLOSURE,
     NO_ACTION,
     looks_like_split,
     rebased,
@@ -24,17 +23,16 @@ _JOINS_WITHIN = 0.05
 _TRADING = [*PRICE_COLUMNS, "volume"]
 
 
-class ContradictionError(BadInputError):
-    """The new bars and the stored ones cannot both be right."""
-
-
 def join_bars(
-    stored: pd.DataFrame, imported: pd.DataFrame, restated: bool = False, declared: Collection[object] = ()
+    stored: pd.DataFrame,
+    imported: pd.DataFrame,
+    restated: bool = False,
+    explained: Container[pd.Timestamp] = (),
 ) -> tuple[pd.DataFrame, list[str]]:
     """The bars to write over the stored ones, and warnings about what that changes.
 
     A `restated` source gives all history on today's basis, so the stored bars are moved to its basis.
-    `declared` holds the days whose jumps the user has explained.
+    `explained` holds the days on which the two may meet with a jump.
     """
     imported = imported.assign(**{name: np.nan for name in NO_ACTION if name not in imported}).sort_index()
     if stored.empty or imported.empty:
@@ -52,12 +50,12 @@ def join_bars(
                 return imported, [*warnings, f"{cause}, and replace them all"]
             if len(ratio) < _FEWEST_TO_RESCALE_BY:
                 raise ContradictionError(
-                    f"{cause}, and too few dates are shared to convert by; {_cure(stored)}"
+                    f"{cause}, and too few dates are shared to convert by; {covering_cure(stored)}"
                 )
             restated, factor = True, float(ratio.iloc[-_FEWEST_TO_RESCALE_BY:].median())
         else:
-            restated, factor = _split_between(stored, imported), 1 / splits_after(stored["split"])[0]
-            factor = factor if _split_between(imported, stored) else 1.0
+            restated, factor = split_between(stored, imported), 1 / splits_after(stored["split"])[0]
+            factor = factor if split_between(imported, stored) else 1.0
         if factor != 1 and imported.index[-1] < stored.index[-1]:
             imported = rebased(imported, factor)
             warnings.append(f"its prices were multiplied by {factor:.6g} to stand on the stored bars' basis")
@@ -69,10 +67,16 @@ def join_bars(
             f"the source has restated its prices, as after a split, so the stored ones from "
             f"{stored.index[first]:%Y-%m-%d} were divided by {factors[first]:.6g} to match"
         )
-    bars, changes = _join(stored, imported, steps, declared)
+    bars, changes = _join(stored, imported, steps, explained)
     if len(rescaled):
         bars = pd.concat([rescaled.drop(bars.index, errors="ignore"), bars]).sort_index()
     return bars, warnings + changes
+
+
+def is_rescaled(stored: pd.DataFrame, joined: pd.DataFrame, imported: pd.DataFrame) -> bool:
+    """Whether the result of `join_bars` moves the stored bars to another basis."""
+    moved = _apart(_shared_ratio(stored, joined))
+    return bool(moved.drop(imported.index, errors="ignore").any() or moved.sum() > len(stored) / 2)
 
 
 def contradicted(stored: pd.DataFrame, imported: pd.DataFrame) -> pd.DataFrame:
@@ -100,21 +104,23 @@ def _example(stored: pd.DataFrame, imported: pd.DataFrame) -> str:
 
 
 def _with_stored_splits(stored: pd.DataFrame, imported: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """A file that lists no splits is adjusted for those that the store knows and that it jumps at."""
+    """Adjusts a file for the splits that the store knows, and that it jumps at unlisted or ends before."""
+    ratio = np.log(_shared_ratio(stored, imported))
     known = stored["split"].reindex(imported.index).where(imported["split"].isna()).fillna(1.0)
-    step = np.log(_shared_ratio(stored, imported)).diff().reindex(imported.index)
-    unapplied = known.where((step - np.log(known)).abs() < step.abs() / 4, 1.0)
-    if (unapplied == 1).all():
+    step = ratio.diff().reindex(imported.index)
+    factors = splits_after(known.where((step - np.log(known)).abs() < step.abs() / 4, 1.0))[1:]
+    since = stored["split"][stored.index > imported.index[-1]].prod()
+    if len(ratio) and abs(ratio.iloc[-1] + np.log(since)) < _SAME_BASIS_TOLERANCE:
+        factors = factors * since
+    if (factors == 1).all():
         return imported, []
-    imported = rebased(imported, 1 / splits_after(unapplied)[1:])
-    return imported, [
-        f"its prices were adjusted for the stored split of {(unapplied != 1).idxmax():%Y-%m-%d}"
-    ]
+    return rebased(imported, 1 / factors), [f"its prices were divided by {factors[0]:.6g} for stored splits"]
 
 
 def _refuse_contradiction(stored: pd.DataFrame, imported: pd.DataFrame, ratio: pd.Series) -> None:
     """One company's closes move together from day to day, on whatever basis. A few revised ones aside."""
-    if _apart(ratio).sum() <= max(1, min(3, len(ratio) // 2), len(ratio) // 10):
+    all_far_off = 0 < len(ratio) < len(imported) and (np.log(ratio).abs() > DOUBTFUL_STEP).all()
+    if _apart(ratio).sum() <= max(1, min(3, len(ratio) // 2), len(ratio) // 10) and not all_far_off:
         return
     closes = [bars["close"][ratio.index].to_numpy() for bars in (stored, imported)]
     old, new = (np.diff(np.log(each)) for each in closes)
@@ -126,7 +132,9 @@ def _refuse_contradiction(stored: pd.DataFrame, imported: pd.DataFrame, ratio: p
     # With too few moves to go by, the ratio itself must be that of a split or of some dividends.
     last = ratio.to_numpy()[-1:]
     usual = bool(
-        is_whole(last)[0] or abs(np.log(last[0])) < 0.1 or np.isclose(last[0], [1.5, 2 / 3], 0.01).any()
+        is_whole(last)[0]
+        or abs(np.log(last[0])) < DOUBTFUL_STEP
+        or np.isclose(last[0], [1.5, 2 / 3], 0.01).any()
     )
     if not (agreeing > max(1, 1.5 * disagreeing) or (disagreeing <= (len(ratio) > 4) and usual)):
         raise ContradictionError(
@@ -149,14 +157,6 @@ def _on_another_basis(stored: pd.DataFrame, imported: pd.DataFrame) -> bool:
     return False
 
 
-def _split_between(earlier: pd.DataFrame, later: pd.DataFrame) -> bool:
-    """Whether the later bars take up where the earlier end, but for the splits that they list."""
-    size = np.log(splits_after(later["split"])[0])
-    gap = np.log(later["open"].iloc[0] / earlier["close"].iloc[-1])
-    adjacent = pd.Timedelta(0) < later.index[0] - earlier.index[-1] <= LONGEST_CLOSURE
-    return bool(adjacent and abs(gap + size) < abs(size) / 4)
-
-
 def _restatement(stored: pd.DataFrame, imported: pd.DataFrame) -> NDArray[np.float64]:
     """For each stored bar, what the source has divided its prices by since."""
     splits = splits_after(imported["split"])
@@ -173,10 +173,10 @@ def _restatement(stored: pd.DataFrame, imported: pd.DataFrame) -> NDArray[np.flo
 
 
 def _join(
-    stored: pd.DataFrame, imported: pd.DataFrame, steps: pd.Series, declared: Collection[object]
+    stored: pd.DataFrame, imported: pd.DataFrame, steps: pd.Series, explained: Container[pd.Timestamp]
 ) -> tuple[pd.DataFrame, list[str]]:
     """`steps` holds the log changes in the ratio of stored to new closes, before either was rescaled."""
-    unsure, warnings = _check_joins(stored, imported, declared)
+    unsure, warnings = check_seams(stored, imported, explained)
     # A file that lists no dividends or splits keeps those that another gave, unless its prices hold them.
     step = steps.reindex(stored.index)
     included = step < -stored["dividend"] / stored["close"].shift() / 2
@@ -200,39 +200,7 @@ def _join(
     return imported, warnings
 
 
-def _check_joins(
-    stored: pd.DataFrame, imported: pd.DataFrame, declared: Collection[object]
-) -> tuple[list[pd.Timestamp], list[str]]:
-    """Look at each place where a bar that only one side has follows a bar that only the other has.
-
-    Gives the bars after a gap in which a split may lie that neither side could record, and warnings.
-    """
-    only_stored = stored.drop(imported.index, errors="ignore").assign(side=-1)
-    sides = np.where(imported.index.isin(stored.index), 0, 1)
-    bars = pd.concat([only_stored, imported.assign(side=sides)]).sort_index().reset_index(names="date")
-    before = bars.shift()
-    joins = bars["side"] * before["side"] == -1
-    jumps = looks_like_split((bars["open"] + bars["dividend"].fillna(0.0)) / before["close"])
-    unsure, warnings = [], []
-    for row in bars.index[joins]:
-        start, end = before["date"][row], bars["date"][row]
-        step = f"from {before['close'][row]:g} on {start:%Y-%m-%d} to {bars['open'][row]:g} on {end:%Y-%m-%d}"
-        if end - start > LONGEST_CLOSURE:
-            unsure += [end] * bool(jumps[row] and bars["split"][row] == 1)
-            warnings.append(
-                f"with the stored bars the price goes {step} across a gap, so their share basis cannot be "
-                "compared"
-            )
-        elif jumps[row] and end.normalize() not in declared:
-            raise ContradictionError(
-                f"with the stored bars the price would jump {step}, as on another share basis. Say first "
-                f"what the jump is, with `local-agents data split TICKER {end:%Y-%m-%d}=RATIO`, or "
-                + _cure(stored)
-            )
-    return unsure, warnings
-
-
-def _cure(stored: pd.DataFrame) -> str:
+def covering_cure(stored: pd.DataFrame) -> str:
     first, last = stored.index[0], stored.index[-1]
     return (
         f"import one file that covers {first:%Y-%m-%d} to {last:%Y-%m-%d} too, or give --replace to store "

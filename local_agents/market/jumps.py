@@ -9,11 +9,21 @@ import numpy as np
 import pandas as pd
 
 from local_agents.errors import BadInputError
-from local_agents.market.actions.moves import Marks, Moves, nearest_whole, previous
+from local_agents.market.actions.moves import (
+    SPLIT_SIZED,
+    Floats,
+    Marks,
+    Moves,
+    is_whole,
+    nearest_whole,
+    previous,
+)
 from local_agents.market.actions.payouts import impossible
 from local_agents.market.actions.splits import FAR, PLAIN_SPLIT
 from local_agents.market.corporate_actions import reconcile_actions
-from local_agents.market.share_basis import rebased, splits_after
+from local_agents.market.seams import DOUBTFUL_STEP
+from local_agents.market.shapes import MEND
+from local_agents.market.share_basis import rebased
 
 _MOST_NAMED = 10
 
@@ -39,22 +49,33 @@ class Jump:
 def with_declared(bars: pd.DataFrame, days: pd.DatetimeIndex, declared: pd.DataFrame) -> pd.DataFrame:
     """The bars adjusted for each declared split that they still jump at. `days` holds each bar's day."""
     for day, ratio in zip(declared["date"], declared["ratio"], strict=True):
-        at = days.searchsorted(day)
+        at = int(days.searchsorted(day))
         if not 0 < at < len(bars):
             continue
-        size, splits = np.log(ratio), bars["split"].to_numpy(copy=True)
-        shown = Moves.of(bars).show(np.array(-size))[at]
-        if shown if abs(size) >= PLAIN_SPLIT else not np.isclose(splits[at], ratio):
-            bars = rebased(
-                bars, 1 / splits_after(pd.Series(np.where(np.arange(len(bars)) == at, ratio, 1.0)))[1:]
-            )
+        splits, mends = (bars[name].to_numpy(copy=True) for name in ("split", MEND))
+        if (mend := np.nan_to_num(mends[at], nan=1.0)) != 1:  # The user's word goes before an inference.
+            bars, splits[at], mends[at] = _split_at(bars, at, 1 / mend), 1.0, np.nan
+        size, moves = np.log(ratio), Moves.of(bars)
+        plain = abs(size) >= min(PLAIN_SPLIT, 4 * moves.noise)
+        if moves.show(np.array(-size))[at] if plain else not np.isclose(splits[at], ratio):
+            bars = _split_at(bars, at, ratio)
         # The source may list this very split for a later day.
-        if ratio == 1:
-            splits[at] = np.nan_to_num(splits[at], nan=1.0)
-        elif np.isnan(splits[at]) or not np.isclose(splits[at : at + FAR], ratio).any():
-            splits[at] = ratio
-        bars = bars.assign(split=splits)
+        is_new = ratio != 1 and not np.isclose(splits[at : at + FAR], ratio).any()
+        splits[at] = ratio if is_new else np.nan_to_num(splits[at], nan=1.0)
+        bars = bars.assign(**{"split": splits, MEND: mends})
     return bars
+
+
+def _split_at(bars: pd.DataFrame, at: int, ratio: float) -> pd.DataFrame:
+    return rebased(bars, np.where(np.arange(len(bars)) < at, 1 / ratio, 1.0))
+
+
+def _left_open(bars: pd.DataFrame, moves: Moves) -> Marks:
+    """Jumps whose split is unknown: by a whole ratio, or where the bars around them record splits."""
+    stated, size = bars["split"].notna().to_numpy(), np.abs(moves.gap)
+    before, after = np.append(False, stated[:-1]), np.append(stated[1:], False)
+    amid_stated = ((before | after) & (size > SPLIT_SIZED)) | (before & after & (size > DOUBTFUL_STEP / 3))
+    return np.asarray(~stated & (moves.whole_jumps() | amid_stated))
 
 
 def unexplained_jumps(
@@ -84,9 +105,8 @@ def unexplained_jumps(
             f"`local-agents data remove {name} --kind prices --from {days[at]:%F} --to {days[at]:%F}`",
         )
     if not ticker.startswith("^"):  # An index has no shares to split.
-        for at in np.flatnonzero(moves.whole_jumps() & bars["split"].isna().to_numpy()):
-            ratio, day = float(nearest_whole(np.exp(-moves.gap[at]))), days[at].date()
-            spelt = f"{ratio:.0f}" if ratio >= 1 else f"1:{1 / ratio:.0f}"
+        for at in np.flatnonzero(_left_open(bars, moves)):
+            day, spelt = days[at].date(), _likely_ratio(np.exp(-np.array([moves.gap[at], moves.change[at]])))
             faults[at] = (
                 f"jumps from {close[at - 1]:g} to {bars['open'].iloc[at]:g}, and its source does not say "
                 f"whether that is a split. If it is, run `local-agents data split {name} {day}={spelt}`; "
@@ -98,6 +118,12 @@ def unexplained_jumps(
         for at, fault in sorted(faults.items())
         if at and at not in explained
     ]
+
+
+def _likely_ratio(ratios: Floats) -> str:
+    for whole in nearest_whole(ratios[is_whole(ratios)]):
+        return f"{whole:.0f}" if whole >= 1 else f"1:{1 / whole:.0f}"
+    return "RATIO"
 
 
 def refuse_jumps(jumps: Iterable[Jump]) -> None:

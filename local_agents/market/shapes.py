@@ -74,7 +74,9 @@ BAR_VALUES = [*PRICE_COLUMNS, "volume", "dividend", "split"]
 # A repeat is merged by min and max so that the order of imports leaves no trace.
 _SURER = {"estimated": "min(estimated, excluded.estimated)"}
 
-BARS = Shape(Kind.PRICES, {"date": TIME} | dict.fromkeys(BAR_VALUES, NUMBER), key=("date",))
+# Set on a bar at which the source was overruled: the ratio of the jump that was taken out, or 1 for a payout.
+MEND = "mend"
+BARS = Shape(Kind.PRICES, {"date": TIME} | dict.fromkeys([*BAR_VALUES, MEND], NUMBER), key=("date",))
 PROFILE = Shape("profile", _all(TEXT, "name sector industry country currency"), key=("known_at",))
 # What the user has said that a jump in the prices is, with `data split`.
 DECLARED = Shape("declared", {"date": TIME, "ratio": NUMBER}, key=("date",))

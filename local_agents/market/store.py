@@ -18,7 +18,7 @@ from local_agents.market.intervals import DAILY, Interval
 from local_agents.market.intraday_actions import with_daily_actions
 from local_agents.market.jumps import Jump, unexplained_jumps, with_declared
 from local_agents.market.kinds import Kind
-from local_agents.market.shapes import DECLARED, PROFILE
+from local_agents.market.shapes import DECLARED, MEND, PROFILE
 from local_agents.market.share_basis import NO_ACTION
 from local_agents.market.simulated import Signal, Simulation
 from local_agents.market.symbols import is_simulated, normalise_ticker
@@ -97,8 +97,10 @@ class MarketStore:
                 rows[ORIGIN] = tables.select(series, ORIGIN)[ORIGIN].map(tables.sources(series)).fillna("")
         if kind is Kind.PRICES:
             starts = rows["date"].dt
-            rows = rows.fillna(NO_ACTION).assign(
-                date=starts.date if interval.daily else starts.tz_localize("UTC")
+            rows = (
+                rows.drop(columns=MEND)
+                .fillna(NO_ACTION)
+                .assign(date=starts.date if interval.daily else starts.tz_localize("UTC"))
             )
         return rows if as_of is None else rows[rows["known_at"] <= as_of]
 

@@ -1,66 +1,114 @@
 """One ticker's rows from a file, set against what the store holds of it and written."""
 
+import shlex
+from dataclasses import dataclass
+
 import pandas as pd
 
 from local_agents.errors import BadInputError
+from local_agents.market.earlier_copies import remove_earlier_copies
+from local_agents.market.exchanges import exchange_of
 from local_agents.market.intervals import DAILY
-from local_agents.market.joining import ContradictionError, contradicted, join_bars
+from local_agents.market.joining import contradicted, covering_cure, is_rescaled, join_bars
 from local_agents.market.kinds import Kind
 from local_agents.market.reading.result import Reading
 from local_agents.market.same_company import require_same_company
-from local_agents.market.shapes import DECLARED, PROFILE, SHAPES
-from local_agents.market.tables import ORIGIN, Series, Tables
+from local_agents.market.seams import ContradictionError, SeamJumpError, with_opening_action
+from local_agents.market.shapes import DECLARED, PROFILE
+from local_agents.market.tables import Series, Tables
 
-# Less than a day, after which a source may print the same words again.
-_FURTHEST_ZONE = pd.Timedelta(hours=20)
-_ZONE_STEP = pd.Timedelta(minutes=15)
+_WITH_DIVIDENDS = "splits+dividends"
 
 
-def store_reading(
-    tables: Tables, kind: Kind, reading: Reading, source: str, content: str, *, overrule: bool
-) -> list[str]:
+@dataclass(frozen=True)
+class Source:
+    """A file, with the hash of its `content`. It is `rezoned` if the user gave the zone of its times."""
+
+    name: str
+    content: str
+    several_tickers: bool
+    rezoned: bool
+    overrules: bool
+
+
+def store_reading(tables: Tables, kind: Kind, reading: Reading, source: Source) -> list[str]:
     """Store the rows, and say what that changed of the stored ones."""
     ticker = reading.ticker
-    if kind is Kind.FUNDAMENTALS and not overrule:
+    if kind is Kind.FUNDAMENTALS and not source.overrules:
         require_same_company(ticker, tables.rows(PROFILE.name, ticker), reading, tables.rows(kind, ticker))
     if reading.profile is not None:
-        with tables.reading(Series(ticker, PROFILE.name), source, content):
+        with tables.reading(Series(ticker, PROFILE.name), source.name, source.content):
             tables.put_profile(ticker, reading.profile)
     series = Series(ticker, kind, reading.interval if kind is Kind.PRICES else None)
-    with tables.reading(series, source, content) as again:
+    rezoned = source.rezoned and not tables.has_read(series, source.content)
+    with tables.reading(series, source.name, source.content) as again:
+        changes = remove_earlier_copies(tables, series, reading.rows, of_any_origin=rezoned)
         if kind is Kind.PRICES:
-            changes = _store_bars(tables, series, reading, overrule)
+            changes += _store_bars(tables, series, reading, source)
         else:
-            changes = _retract_unsourced(tables, series, reading.rows) + tables.put(
-                kind, ticker, reading.rows
-            )
+            changes += tables.put(kind, ticker, reading.rows)
     return again + changes
 
 
-def _store_bars(tables: Tables, series: Series, reading: Reading, overrule: bool) -> list[str]:
+def _store_bars(tables: Tables, series: Series, reading: Reading, source: Source) -> list[str]:
     ticker, interval = series.ticker, series.interval or DAILY
     stored = tables.bars(ticker, interval)
     try:
-        declared = set(tables.rows(DECLARED.name, ticker)["date"]) if len(stored) else set()
-        bars, changes = join_bars(stored, reading.rows, declared=declared)
-        if not interval.daily and not stored.empty:
-            _refuse_overlap(pd.concat([stored.drop(bars.index, errors="ignore"), bars]).sort_index())
+        bars, changes = (
+            _joined(tables, series, stored, reading, source) if len(stored) else (reading.rows, [])
+        )
         tables.put_bars(ticker, bars, interval, reading.currency, reading.adjustment)
     except BadInputError as error:
-        if not overrule:
+        if not source.overrules:
             raise
         wrong = contradicted(stored, reading.rows) if isinstance(error, ContradictionError) else stored
-        tables.delete(series, wrong.reset_index(), overriding=True)
-        tables.put_bars(ticker, reading.rows, interval, reading.currency, reading.adjustment)
-        changes = (
-            [
-                f"it replaces {len(wrong)} stored bars, from {wrong.index.min():%Y-%m-%d} to "
-                f"{wrong.index.max():%Y-%m-%d}; `local-agents data undo` brings them back"
-            ]
-            if len(wrong)
-            else []
-        )
+        return _overrule(tables, series, wrong, reading)
+    if len(stored) and is_rescaled(stored, bars, reading.rows):
+        tables.keep_reading()
     return changes
+
+
+def _joined(
+    tables: Tables, series: Series, stored: pd.DataFrame, reading: Reading, source: Source
+) -> tuple[pd.DataFrame, list[str]]:
+    ticker = series.ticker
+    _refuse_mixed_adjustments(tables, series, stored, reading)
+    rows, opening = with_opening_action(stored, reading.rows, reading.previous_close, exchange_of(ticker))
+    explained = pd.DatetimeIndex(tables.rows(DECLARED.name, ticker)["date"])
+    if source.several_tickers:  # One ticker's jump must not cost a market's file; runs stop at it instead.
+        explained = rows.index.union(stored.index).normalize()
+    try:
+        bars, changes = join_bars(stored, rows, explained=explained)
+    except SeamJumpError as error:
+        command = f"local-agents data split {shlex.quote(ticker)} {error.day:%Y-%m-%d}=RATIO"
+        cure = f"Say first what the jump is, with `{command}`, or {covering_cure(stored)}"
+        raise ContradictionError(f"{error}. {cure}") from error
+    if series.interval != DAILY:
+        _refuse_overlap(pd.concat([stored.drop(bars.index, errors="ignore"), bars]).sort_index())
+    return bars, opening + changes
+
+
+def _overrule(tables: Tables, series: Series, wrong: pd.DataFrame, reading: Reading) -> list[str]:
+    tables.delete(series, wrong.reset_index(), overriding=True)
+    tables.put_bars(
+        series.ticker, reading.rows, series.interval or DAILY, reading.currency, reading.adjustment
+    )
+    if wrong.empty:
+        return []
+    first, last = wrong.index[[0, -1]].date
+    return [f"it replaces {len(wrong)} stored bars, from {first} to {last}; `data undo` brings them back"]
+
+
+def _refuse_mixed_adjustments(tables: Tables, series: Series, stored: pd.DataFrame, reading: Reading) -> None:
+    """Prices that include dividends are lowered by all later ones, which only a shared date can measure."""
+    if stored.index.isin(reading.rows.index).any():
+        return
+    included = [tables.adjustment(series) == _WITH_DIVIDENDS, reading.adjustment == _WITH_DIVIDENDS]
+    if any(included) and not all(included) and (reading.rows if included[0] else stored)["dividend"].any():
+        raise ContradictionError(
+            "either its prices or the stored ones include dividends, and the others do not; import a file "
+            "that shares at least three dates with the stored bars, or give --replace"
+        )
 
 
 def _refuse_overlap(bars: pd.DataFrame) -> None:
@@ -71,23 +119,3 @@ def _refuse_overlap(bars: pd.DataFrame) -> None:
             f"its bars overlap the stored ones, which start at other times (first at "
             f"{overlapping.idxmax():%Y-%m-%d %H:%M} UTC); check --tz and --stamps, or give --replace"
         )
-
-
-def _retract_unsourced(tables: Tables, series: Series, rows: pd.DataFrame) -> list[str]:
-    """Texts stored in format 1 name no file. It was this one if they hold all of it, on another clock."""
-    if series.kind not in (Kind.NEWS, Kind.SOCIAL) or not tables.has_unsourced(series):
-        return []
-    key = list(SHAPES[series.kind].key)
-    stored = tables.select(series, *key, ORIGIN)
-    new = SHAPES[series.kind].conform(rows)[key]
-    stored = stored[stored[ORIGIN] == 0].assign(stored_at=stored["known_at"]).drop(columns=ORIGIN)
-    pairs = pd.merge_asof(
-        new, stored, on="known_at", by=key[1:], tolerance=_FURTHEST_ZONE, direction="nearest"
-    )
-    shift = pairs["known_at"] - pairs["stored_at"]
-    if shift.isna().any() or (shift % _ZONE_STEP != pd.Timedelta(0)).any():
-        return []
-    moved = tables.delete(series, pairs.assign(known_at=pairs["stored_at"])[shift != pd.Timedelta(0)])
-    return [f"{moved} of its rows were stored before at other times, and this reading replaces them"] * bool(
-        moved
-    )

@@ -90,6 +90,18 @@ class Tables:
         )
         return dict(self._connection.execute(query, _key(series)).fetchall())
 
+    def adjustment(self, series: Series) -> str | None:
+        query = f"SELECT adjustment FROM series WHERE {_SERIES}"
+        return next((found for (found,) in self._connection.execute(query, _key(series)).fetchall()), None)
+
+    def has_read(self, series: Series, content: str) -> bool:
+        query = f"SELECT 1 FROM entries WHERE series = {_SERIES_ID} AND content = ?"
+        return bool(self._connection.execute(query, (*_key(series), content)).fetchall())
+
+    def keep_reading(self) -> None:
+        """A second reading will not retract the current one, which would bring back bars on an old basis."""
+        self._connection.execute("UPDATE entries SET content = NULL WHERE id = ?", (self._reading,))
+
     def has_unsourced(self, series: Series) -> bool:
         query = f"SELECT 1 FROM {series.kind} WHERE series = {_SERIES_ID} AND origin = 0 LIMIT 1"
         return bool(self._connection.execute(query, _key(series)).fetchall())

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from local_agents.market.shapes import BAR_VALUES, BARS
+from local_agents.market.shapes import BAR_VALUES, BARS, MEND
 from local_agents.market.share_basis import NO_ACTION, rebased, splits_after
 
 Derivation = Callable[[pd.DataFrame], pd.DataFrame]
@@ -48,6 +48,7 @@ class PriceTimeline(Timeline):
 
     def __init__(self, bars: pd.DataFrame) -> None:
         bars = BARS.conform(bars.reset_index(names="date")).set_index("date")
+        self.mended = bars.pop(MEND).notna().to_numpy()
         super().__init__(bars.fillna(NO_ACTION))
         self.states_splits = bars["split"].notna().to_numpy()
         self.states_dividends = bool(bars["dividend"].notna().any())

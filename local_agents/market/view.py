@@ -165,6 +165,10 @@ class Market:
         """Refuse a run over these days, and `lookback` bars before them, that would cross a false return."""
         refuse_jumps(jump for jump in self._jumps if jump.is_crossed(first, last, lookback))
 
+    def mended(self, ticker: str) -> pd.DatetimeIndex:
+        """The bars at which a split, a payout or a unit is not as the source listed it."""
+        return self._bars[ticker].rows.index[self._bars[ticker].mended]
+
     def states_dividends(self, ticker: str) -> bool:
         """Whether the source of any bar said if it had a dividend."""
         return self._bars[ticker].states_dividends

@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from local_agents.backtest.doubts import flag_data
+from local_agents.backtest.window import Window
 from local_agents.errors import BadInputError
 from local_agents.market.corrections import declare_splits, parse_split
 from local_agents.market.kinds import Kind
@@ -86,6 +88,9 @@ def test_an_action_is_no_return(store, import_text, file, ticker, dividend, spli
         ("A.L", [200] * 10, {"Split": on_sixth(0.5, 1), "Dividends": on_sixth(200)}),
         ("A.AX", halves(20, 19), {"Dividends": on_sixth(100)}),  # Cents.
         ("A.L", halves(100, 90), {"Dividends": np.roll(on_sixth(10), 1)}),  # Listed a day late.
+        ("A", halves(105, 100), {"Split": np.roll(on_sixth(1.05, 1), 1)}),
+        ("A", [100, 100, 10, 100, 100], {"Adj Close": 100}),
+        ("A", halves(20, 19.97), {"Dividends": on_sixth(3)}),  # Cents.
         ("A", [100] * 5, {"Adj Close": [100, 100, 98, 100, 100]}),
         ("A", halves(50, 49), {"Dividends": np.roll(on_sixth(1), 1), "Adj Close": 49}),
         ("600999.SS", halves(13.2, 10), {"pre_close": [13.2] * 5 + [10] * 5}),  # 3 for 10, and 0.20 in cash.
@@ -126,6 +131,38 @@ def test_a_missing_row_is_no_action(store, import_text):
 def test_a_crash_trades_at_once_where_the_file_shows_that_it_is_one(store, import_text, columns):
     import_text(file_of(halves(100, 50), **columns))
     assert stored_growth(store)[-1] == 0.5
+
+
+def test_a_crash_beside_a_split_is_told_by_its_volume(store, import_text):
+    applied = {"Split": np.roll(on_sixth(2, 1), -3)}
+    import_text(file_of(halves(100, 50), Volume=on_sixth(1200, 100), **applied), ticker="HEAVY")
+    assert stored_growth(store, "HEAVY")[-1] == 0.5
+    import_text(file_of(halves(100, 50), Volume=on_sixth(200, 100), **applied), ticker="UNSURE")
+    with pytest.raises(BadInputError, match="data split UNSURE 2024-03-11=2"):
+        stored_growth(store, "UNSURE")
+
+
+def test_a_mend_is_flagged_and_can_be_overruled(store, import_text):
+    import_text((CASES / "split-listed-a-day-late" / "prices.csv").read_text())
+    window = Window(first=date(2024, 3, 4), last=date(2024, 3, 15))
+    (flag,) = flag_data(store.load(["ACME"]), window)
+    assert (
+        "not taken as the source listed it, since its other figures show otherwise: ACME on 2024-03-08"
+        in flag
+    )
+    assert declare_splits(store, "ACME", [(date(2024, 3, 8), 1)])[0].move == pytest.approx(-0.8)
+    assert stored_growth(store)[-1] == pytest.approx(0.2)
+
+
+def test_a_split_listed_twice_is_recorded_once(store, import_text):
+    import_text(file_of([50] * 4, Split=[1, 4, 4, 1]))
+    assert store.rows("ACME", Kind.PRICES)["split"].tolist() == [1, 4, 1, 1]
+
+
+def test_a_blank_split_column_does_not_vouch_for_a_jump(store, import_text):
+    import_text(file_of(halves(100, 25), Split=""))
+    with pytest.raises(BadInputError, match="2024-03-11=4"):
+        stored_growth(store)
 
 
 class TestUnexplainedJump:
@@ -188,7 +225,7 @@ class TestUnexplainedJump:
 
 def test_a_jump_between_two_files_can_be_explained_beforehand(store, import_text):
     import_text(flat_prices({DAYS[0]: 100}))
-    with pytest.raises(BadInputError, match="data split TICKER 2024-03-05=RATIO"):
+    with pytest.raises(BadInputError, match="data split ACME 2024-03-05=RATIO"):
         import_text(flat_prices({DAYS[1]: 25}))
     declare_splits(store, "ACME", [parse_split("2024-03-05=4")])
     import_text(flat_prices({DAYS[1]: 25}))

@@ -71,6 +71,22 @@ def test_a_corrected_zone_also_replaces_rows_that_do_not_know_their_file(store, 
     assert times(store) == ["22:30", "19:30"]
 
 
+def test_a_corrected_zone_replaces_the_rows_of_a_file_that_was_saved_again(store, import_text):
+    import_text(NEWS, Kind.NEWS)
+    import_text(NEWS.replace("\n", "\r\n"), Kind.NEWS, zone="America/Los_Angeles")
+    assert times(store) == ["22:30"]
+
+
+def test_bars_that_do_not_know_their_file_are_replaced_by_its_right_reading(store, import_text):
+    file = flat_prices({"2024-03-04 10:30": 10, "2024-03-04 11:30": 11, "2024-03-04 12:30": 12})
+    import_text(file, stamps="start")
+    with store.writing() as tables:
+        tables._connection.execute("UPDATE prices SET origin = 0")
+    import_text(file, stamps="end")
+    bars = store.rows("ACME", Kind.PRICES, interval=HOURLY)
+    assert (bars["known_at"].dt.hour.tolist(), bars["close"].tolist()) == ([15, 16, 17], [10, 11, 12])
+
+
 def test_bars_read_again_with_another_date_format_leave_one_copy(store, import_text):
     file = flat_prices({"03/04/2024": 10})
     import_text(file, date_format="%d/%m/%Y", currency="EUR")

@@ -122,3 +122,17 @@ def test_other_tickers_rows_settle_a_date_whose_time_has_a_mapped_column(store, 
     file = "date,at,ticker,headline\n02/01/2024,10:00,ACME,A\n02/13/2024,10:00,BOLT,B\n"
     import_text(file, Kind.NEWS, columns={"date": "at"})
     assert known(store) == {"A": "2024-02-01 15:00"}
+
+
+@pytest.mark.parametrize(
+    ("file", "expected"),
+    [
+        ("Date,Time,Timezone,Headline\n2024-03-05,14:30,America/Los_Angeles,A\n", "2024-03-05 22:30"),
+        ("date,headline,revised_at\n2024-03-05 10:00,A,2024-03-06 10:00\n", "2024-03-06 15:00"),
+        ("firstCreated,headline,versionCreated\n2024-03-05T10:00Z,A,2024-03-06T10:00Z\n", "2024-03-06 10:00"),
+        ("Datum,Titel\n15.03.2024 14:30 Uhr,A\n", "2024-03-15 18:30"),
+    ],
+)
+def test_other_columns_and_words_that_bear_on_the_time(store, import_text, file, expected):
+    import_text(file, "news")
+    assert store.rows("ACME", "news")["known_at"].dt.strftime("%F %R").tolist() == [expected]

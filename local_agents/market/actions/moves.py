@@ -14,6 +14,9 @@ Marks = NDArray[np.bool_]
 SPLIT_SIZED = float(np.log(1.4))
 # What a share may move by itself on the night of its split.
 _SPLIT_NIGHT = 0.075
+# A jump of this size beside a listed split of the same size is that split, whatever the volume.
+BEYOND_NEWS = float(np.log(2.6))
+SOME_SURGE, HEAVY_SURGE = 1.6, 3.0
 _LEAST_NOISE = 0.002
 _DEVIATIONS_A_MEDIAN = 1.48
 
@@ -40,6 +43,18 @@ def is_whole(ratio: Floats) -> Marks:
     return np.asarray((whole != 1) & (np.abs(np.log(ratio / whole)) < _SPLIT_NIGHT))
 
 
+def trade_surge(volume: Floats, bar: int) -> float:
+    """A bar's volume over the usual one, before or after it. News that moves a price far brings a surge."""
+    sides = (volume[max(bar - 10, 0) : bar], volume[bar + 1 : bar + 11])
+    usual = max((float(np.median(side)) for side in sides if len(side)), default=0.0)
+    return float(volume[bar]) / usual if usual else 1.0
+
+
+def _deviation(changes: Floats) -> float:
+    typical = np.quantile(np.abs(changes[1:]), 0.5, method="lower") if len(changes) > 1 else 0.0
+    return max(_DEVIATIONS_A_MEDIAN * float(typical), _LEAST_NOISE)
+
+
 @dataclass(frozen=True)
 class Moves:
     """Log changes from the close before: the `gap` to the open, and the `change` to the close."""
@@ -55,9 +70,12 @@ class Moves:
     @cached_property
     def noise(self) -> float:
         """The standard deviation of a bar's change, by a measure that a few jumps do not move."""
-        sizes = np.abs(self.change[1:])
-        typical = np.quantile(sizes, 0.5, method="lower") if len(sizes) else 0.0
-        return max(_DEVIATIONS_A_MEDIAN * float(typical), _LEAST_NOISE)
+        return _deviation(self.change)
+
+    @cached_property
+    def gap_noise(self) -> float:
+        """The same for its gap. Not far less, since many opens only repeat the close."""
+        return max(_deviation(self.gap), self.noise / 2)
 
     @cached_property
     def fall(self) -> Floats:

@@ -31,7 +31,7 @@ def reconcile_payouts(
 ) -> Payouts:
     """All on one share basis, with the splits taken out of `moves` and `steps`."""
     stepped = np.nan_to_num(-np.expm1(steps.size))
-    stepped[(stepped < 0) | _comes_back(steps) | _not_shown(stepped, moves)] = 0
+    stepped[(stepped < 0) | _not_shown(stepped, moves)] = 0
     listed = _with_gains(dividend, gains, stepped * close_before, close_before, moves)
     share = listed / close_before
 
@@ -41,8 +41,11 @@ def reconcile_payouts(
         scale[(stepped > 0) & ~agrees & _agree(share * factor, stepped, moves, steps)] = factor
     # Yahoo works out its adjusted close from its own wrong amounts, so the prices have the last word.
     scale[(scale == 0.01) & _shown(share, moves)] = 1
-    in_hundredths = has_two_units(currency) | _shown(share / 100, moves)
-    scale[((stepped == 0) | agrees) & _not_shown(share, moves) & in_hundredths] = 0.01
+    too_large = ((stepped == 0) | agrees) & _not_shown(share, moves)
+    if not has_two_units(currency):  # Cents are rarer there, and take more evidence.
+        likely = (moves.change != 0) & (share < 100 * _LARGE) & ((share > 0.1) | (too_large.sum() > 1))
+        too_large &= likely | _shown(share / 100, moves)
+    scale[too_large] = 0.01
     if currency in HUNDREDTHS:
         scale[((stepped == 0) | agrees) & _is_hundredth(share, moves)] = 100
 
@@ -135,13 +138,6 @@ def _is_hundredth(share: Floats, moves: Moves) -> Marks:
     miss = np.abs(moves.fall - 100 * share)
     likely = (share < _TOO_SMALL) & (100 * share - moves.fall < 2 * moves.noise)
     return np.asarray((share > 0) & (likely | ((share < _SMALL) & (miss < 50 * share))))
-
-
-def _comes_back(steps: Steps) -> Marks:
-    """One wrong value in the adjusted close gives a step and its opposite."""
-    size = np.nan_to_num(steps.size)
-    pairs = (size[1:] != 0) & (np.abs(size[1:] + size[:-1]) <= 2 * steps.rounding[1:])
-    return np.asarray(np.append(pairs, False) | np.append(False, pairs))
 
 
 def _rounded(cash: Floats) -> Floats:

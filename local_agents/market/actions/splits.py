@@ -1,10 +1,21 @@
 """Where prices change their share basis: at listed splits, beside them, and at splits that are not listed."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from local_agents.market.actions.moves import SPLIT_SIZED, Floats, Marks, Moves, nearest_whole
+from local_agents.market.actions.moves import (
+    BEYOND_NEWS,
+    HEAVY_SURGE,
+    SOME_SURGE,
+    SPLIT_SIZED,
+    Floats,
+    Marks,
+    Moves,
+    nearest_whole,
+    trade_surge,
+)
 from local_agents.market.actions.steps import Steps
 
 # Whether prices have been through a smaller split than this cannot be told from one night's move.
@@ -20,7 +31,7 @@ _LARGEST_CASH_STEP = 0.08
 class Splits:
     """`recorded` holds each split on its date. Prices before a bar are to be divided by its `unapplied`.
 
-    A jump is `doubtful` if it fits a listed split that is too far off to be sure of.
+    A `doubtful` jump fits a listed split, but lies too far off or came with too much trade to be sure.
     """
 
     recorded: Floats
@@ -28,6 +39,15 @@ class Splits:
     on_date: Marks
     misplaced: Marks
     doubtful: Marks
+
+
+def listed_once(listed: Floats, moves: Moves) -> Floats:
+    """Of one split that is listed on two nearby days, keeps the day on which prices jump, or the first."""
+    listed, shown = listed.copy(), moves.show(-np.log(listed))
+    for first, second in pairwise(np.flatnonzero(listed != 1)):
+        if second - first <= NEAR and listed[first] == listed[second] and not shown[[first, second]].all():
+            listed[first if shown[second] else second] = 1.0
+    return listed
 
 
 def payouts_beside_splits(share: Floats, listed: Floats, moves: Moves) -> tuple[Floats, Marks]:
@@ -62,7 +82,8 @@ def place_listed(listed: Floats, moves: Moves, steps: Steps, volume: Floats) -> 
     on_date |= ~large & (size != 0) & ~np.isnan(moves.gap) & np.where(np.isnan(steps.size), unaided, stepped)
     misplaced, doubtful = np.zeros((2, len(listed)), bool)
     splits = Splits(listed.copy(), np.where(on_date, listed, 1.0), on_date, misplaced, doubtful)
-    for at in np.flatnonzero(large & ~(on_date & stepped)):
+    stands_out = ~on_date & (np.abs(size) > 4 * moves.gap_noise)
+    for at in np.flatnonzero((large & ~(on_date & stepped)) | stands_out):
         _follow_back(splits, int(at), listed, moves, steps, volume)
     return splits
 
@@ -72,7 +93,9 @@ def _follow_back(splits: Splits, at: int, listed: Floats, moves: Moves, steps: S
     size = np.log(listed[at])
     distance = np.abs(np.arange(len(listed)) - at)
     tolerance = np.where(distance <= NEAR, max(0.1, abs(size) / 8), 0.03).clip(3 * moves.noise)
-    fits = np.abs(np.abs(moves.gap) - abs(size)) < np.minimum(tolerance, abs(size) / 4)
+    if abs(size) < PLAIN_SPLIT:
+        tolerance = np.where(distance > 0, 3 * moves.gap_noise, 0.0) * (moves.gap * size < 0)
+    fits = np.abs(np.abs(moves.gap) - abs(size)) < np.minimum(tolerance, abs(size) / 3)
     fits &= (splits.unapplied == 1) & ((distance <= NEAR) | (abs(size) > SPLIT_SIZED))
     fits[at + NEAR + 1 :] = False
     behind = int(splits.on_date[at])  # How many times the bars reached so far lack the split.
@@ -80,9 +103,11 @@ def _follow_back(splits: Splits, at: int, listed: Floats, moves: Moves, steps: S
         direction, near = 1 if moves.gap[bar] * size < 0 else -1, distance[bar] <= NEAR
         if behind + direction not in ((-1, 0, 1) if bar == at else (0, 1)) or (bar > at and behind):
             continue
-        if not near and _is_heavily_traded(volume, bar):
+        comes_back = (fits & (moves.gap * moves.gap[bar] < 0))[max(bar - NEAR, 0) : bar + NEAR + 1].any()
+        surge = 1.0 if comes_back or (near and abs(size) > BEYOND_NEWS) else trade_surge(volume, bar)
+        if surge > HEAVY_SURGE:
             continue
-        if distance[bar] > FAR:
+        if distance[bar] > FAR or (surge > SOME_SURGE and abs(size) < BEYOND_NEWS and bar != at):
             splits.doubtful[bar] = True
             continue
         splits.unapplied[bar], splits.misplaced[bar] = listed[at] ** direction, True
@@ -91,12 +116,6 @@ def _follow_back(splits: Splits, at: int, listed: Floats, moves: Moves, steps: S
         elif bar == at and steps.size[bar] * size > 0:  # The ratio is written as old shares for one new.
             splits.recorded[at] = 1 / listed[at]
         behind += direction
-
-
-def _is_heavily_traded(volume: Floats, bar: int) -> bool:
-    """News that moves a price as far as a split does brings many times the usual trade."""
-    sides = (volume[max(bar - 10, 0) : bar], volume[bar + 1 : bar + 11])
-    return bool(volume[bar] > 3 * max(np.median(side) for side in sides if len(side)))
 
 
 def unlisted(steps: Steps, moves: Moves, close_before: Floats, *, lists_splits: bool) -> Floats:

@@ -34,10 +34,15 @@ def read_steps(bars: pd.DataFrame) -> Steps:
     if len(rises) > max(3, len(size) / 10):  # No payout gives a rise, so these measure the column's noise.
         rounding = rounding + 1.5 * np.quantile(rises, 0.99, method="lower")
     size[np.abs(size) <= rounding] = 0
+    # One wrong figure in either column gives a step and its opposite.
+    pairs = (size[1:] != 0) & (np.abs(size[1:] + size[:-1]) <= 2 * rounding[1:])
+    size[np.append(pairs, False) | np.append(False, pairs)] = 0
     by_exchange = np.zeros(len(size), bool)
     if not np.isnan(stated).all():
         other, other_rounding = np.log(stated / previous(close)), _rounding(close, stated) / 2
         other[np.abs(other) <= other_rounding] = 0
+        mistyped = (close > bars["high"].to_numpy() * 1.01) | (close < bars["low"].to_numpy() / 1.01)
+        other[1:][mistyped[:-1]] = np.nan
         # A column that differs on most days is something else, such as a settlement price.
         if np.count_nonzero(np.nan_to_num(other)) <= max(2, len(other) / 4):
             by_exchange = ~np.isnan(other) & (np.isnan(size) | ((size == 0) & (other != 0)))

@@ -55,6 +55,8 @@ def on_stored_basis(table: Table, bars: pd.DataFrame, exchange: Exchange) -> tup
         table.warn(mend.rows, mend.what)
 
     bars, moves = reconciled.bars, Moves.of(reconciled.bars)
+    if not has_adjusted and (listed := table.column("split")) is not None and (listed == "").all():
+        bars["split"] = bars["split"].mask(moves.whole_jumps() & (bars["split"] == 1))  # It says nothing.
     unstated = bars["split"].isna()
     whole = unstated & moves.whole_jumps()
     table.warn(whole, "with a jump like an unadjusted split, which stops runs until `data split` explains it")
@@ -67,6 +69,13 @@ def on_stored_basis(table: Table, bars: pd.DataFrame, exchange: Exchange) -> tup
     return bars, "splits" if has_adjusted or not unstated.all() else "unknown"
 
 
+def opening_reference(given: pd.DataFrame, adjusted: pd.DataFrame) -> float:
+    """The first bar's previous close, on the basis of the `adjusted` bars, or NaN."""
+    if "previous close" not in given:
+        return np.nan
+    return float(given["previous close"].iloc[0] * adjusted["close"].iloc[0] / given["close"].iloc[0])
+
+
 def _reference_prices(table: Table, bars: pd.DataFrame, exchange: Exchange) -> pd.Series:
     """The previous closes that speak of the bar above, and that would show a split if there were one."""
     stated, days = bars["previous close"], pd.DatetimeIndex(bars["date"])
@@ -75,11 +84,11 @@ def _reference_prices(table: Table, bars: pd.DataFrame, exchange: Exchange) -> p
         return stated * np.nan
     after_gap = pd.Series(exchange.sessions(days[0], days[-1]).searchsorted(days), bars.index).diff() > 1
     # Where the price mostly stood still over missing sessions they are halts, and else rows left out.
-    if after_gap.any() and differs[after_gap].mean() > 0.5:
+    if after_gap.any() and (after_gap.sum() < 3 or differs[after_gap].mean() > 1 / 3):
         table.warn(differs & after_gap, "whose previous close is of a missing bar, so a split would not show")
-        stated, differs = stated.mask(after_gap), differs & ~after_gap
+        stated = stated.mask(after_gap)
     may_only_repeat = plain(_name(table, "previous close")).startswith(_MAY_ONLY_REPEAT)
-    return stated * np.nan if may_only_repeat and not differs.any() else stated
+    return stated * np.nan if may_only_repeat and not differs[~after_gap].any() else stated
 
 
 def _is_yfinance_history(table: Table, reconciled: Reconciled) -> bool:

@@ -77,7 +77,9 @@ def instants(table: Table, times: pd.DataFrame, exchange: Exchange) -> pd.Series
     zoneless = times["utc"].isna() & times["clock"].notna()
     if not zoneless.any():
         return times["utc"]
-    if table.options.zone is None and exchange.zone != "UTC":
+    if table.options.zone is None and (zone := _stated_zone(table)):
+        exchange = _in_zone(exchange, zone, "in its column of zones,")
+    elif table.options.zone is None and exchange.zone != "UTC":
         table.warn(zoneless, f"with no time zone read as {exchange.zone}; --tz sets another")
     return times["utc"].fillna(
         pd.Series(exchange.to_utc(pd.DatetimeIndex(times["clock"])), index=times.index)
@@ -87,16 +89,29 @@ def instants(table: Table, times: pd.DataFrame, exchange: Exchange) -> pd.Series
 def on_users_clock(table: Table, exchange: Exchange) -> Exchange:
     """The exchange with the zone of --tz in place of its own."""
     zone = table.options.zone
-    if zone is None:
-        return exchange
+    return exchange if zone is None else _in_zone(exchange, zone, "--tz")
+
+
+def _in_zone(exchange: Exchange, zone: str, source: str) -> Exchange:
     if offset := _OFFSET.fullmatch(zone.upper()):
         return replace(exchange, zone=f"UTC{offset[1]}{int(offset[2]):02}:{offset[3] or '00'}")
     try:
         return replace(exchange, zone=ZoneInfo("UTC" if zone.upper() in ("UTC", "GMT", "Z") else zone).key)
     except (KeyError, ValueError, OSError) as error:
         raise BadInputError(
-            f"--tz {zone!r} is not a time zone; give one like UTC, UTC+8 or America/New_York"
+            f"{source} {zone[:40]!r} is not a time zone; give --tz one like UTC, UTC+8 or America/New_York"
         ) from error
+
+
+def _stated_zone(table: Table) -> str | None:
+    column = table.column("time zone") if "time zone" in table.aliases else None
+    zones = [] if column is None else [zone for zone in column.unique() if zone]
+    if len(zones) > 1:
+        raise BadInputError(
+            f"its rows name several time zones, such as {zones[0][:40]!r} and {zones[1][:40]!r}; write each "
+            "beside its time, or give one for all with --tz"
+        )
+    return zones[0] if zones else None
 
 
 def _is_bare_date(times: pd.DataFrame, day: pd.Series) -> pd.Series:

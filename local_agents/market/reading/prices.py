@@ -10,7 +10,7 @@ import pandas as pd
 from local_agents.errors import BadInputError
 from local_agents.market.exchanges import Exchange, exchange_of
 from local_agents.market.intervals import Interval
-from local_agents.market.reading.actions import ACTION_FIELDS, on_stored_basis, read_splits
+from local_agents.market.reading.actions import ACTION_FIELDS, on_stored_basis, opening_reference, read_splits
 from local_agents.market.reading.aliases import aliases_of
 from local_agents.market.reading.bar_times import bar_times, with_known_at
 from local_agents.market.reading.date_column import find_date_column
@@ -84,11 +84,14 @@ def _read_bars(ticker: str, table: Table) -> Reading:
         bars["split"] = read_splits(table, splits)
     times, interval = bar_times(table, exchange)
     bars = usable_bars(table, bars.assign(**times), interval)
-    bars, currency = with_known_at(table, bars, exchange, interval), _currency(table)
-    bars, adjustment = on_stored_basis(table, bars, replace(exchange, currency=currency or exchange.currency))
+    given, currency = with_known_at(table, bars, exchange, interval), _currency(table)
+    bars, adjustment = on_stored_basis(
+        table, given, replace(exchange, currency=currency or exchange.currency)
+    )
     _warn_of_oddities(table, bars, exchange, interval)
     rows = bars.drop(columns="tick volume", errors="ignore").set_index("date")
-    return Reading(ticker, rows, table.warnings, None, interval, currency, adjustment)
+    reference = opening_reference(given, bars) if interval.daily else np.nan
+    return Reading(ticker, rows, table.warnings, None, interval, currency, adjustment, (), reference)
 
 
 def _warn_of_oddities(table: Table, bars: pd.DataFrame, exchange: Exchange, interval: Interval) -> None:

@@ -1,6 +1,7 @@
 """What a reader found in a file for one ticker."""
 
 from dataclasses import dataclass
+from math import nan
 
 import pandas as pd
 
@@ -11,7 +12,8 @@ from local_agents.market.intervals import Interval
 class Reading:
     """`rows` is in the store's shape. `profile` is for fundamentals, and the next three for prices.
 
-    `marked` holds the tickers that a file of statements gives its company.
+    `marked` holds the tickers that a file of statements gives its company. `previous_close` is that of
+    the first daily bar.
     """
 
     ticker: str
@@ -22,3 +24,4 @@ class Reading:
     currency: str | None = None
     adjustment: str = "unknown"
     marked: tuple[str, ...] = ()
+    previous_close: float = nan

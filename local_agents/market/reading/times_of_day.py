@@ -17,7 +17,7 @@ _DIGITS = (
     rf"|[時时点點시](?:{_GAP}\d\d?[分분]?(?:{_GAP}\d\d?[秒초])?)?)"
 )
 _TIME = (
-    rf"(?:(?:{_HALF_DAY_WORD}|\b[AaPp][Mm]){_GAP})?{_DIGITS}(?:{_GAP}(?:{_AM_PM}|{_HALF_DAY_WORD}))?"
+    rf"(?:(?:{_HALF_DAY_WORD}|\b[AaPp][Mm]){_GAP})?{_DIGITS}(?:{_GAP}(?:{_AM_PM}|{_HALF_DAY_WORD}|Uhr))?"
     rf"|\d\d?(?:\.\d\d)?{_GAP}{_AM_PM}"
 )
 _OFFSET = r"[-+]\d\d?(?::?\d\d)?"
