@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from local_agents.market.actions.moves import SPLIT_SIZED, is_whole, last_digit
 from local_agents.market.seams import DOUBTFUL_STEP, ContradictionError, check_seams, split_between
-from local_agents.market.shapes import BAR_VALUES, PRICE_COLUMNS
+from local_agents.market.shapes import BAR_VALUES, MEND, PRICE_COLUMNS
 from local_agents.market.share_basis import (
     NO_ACTION,
     looks_like_split,
@@ -56,6 +56,8 @@ def join_bars(
         else:
             restated, factor = split_between(stored, imported), 1 / splits_after(stored["split"])[0]
             factor = factor if split_between(imported, stored) else 1.0
+            if restated and imported["split"].iloc[0] == 1:  # Only the size of the jump speaks for it.
+                imported.loc[imported.index[0], MEND] = splits_after(imported["split"])[0]
         if factor != 1 and imported.index[-1] < stored.index[-1]:
             imported = rebased(imported, factor)
             warnings.append(f"its prices were multiplied by {factor:.6g} to stand on the stored bars' basis")

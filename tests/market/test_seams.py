@@ -49,6 +49,15 @@ def test_a_large_split_listed_by_the_later_file_is_applied_across_a_gap(store, s
     save(vendors.traded_with_actions(truth, None)[:40])
     save(vendors.yahoo(truth, None)[80:])
     assert stored_growth(store, TICKER)[-1] == total(truth)
+    assert store.load([TICKER]).mended(TICKER).tolist() == [truth.bars["Date"][80]]
+
+
+def test_a_fall_of_a_third_long_before_a_three_for_two_is_not_mended(store, save):
+    file = vendors.yahoo(history(1.5), None)
+    file.loc[:30, [*vendors.PRICES, "Adj Close"]] *= 1.5
+    save(file)
+    with pytest.raises(BadInputError, match=f"{file['Date'][31]:%F}=1`"):
+        stored_growth(store, TICKER)
 
 
 @pytest.mark.parametrize("ratio", [2, 1.5, 1.25])

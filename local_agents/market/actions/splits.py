@@ -21,7 +21,7 @@ from local_agents.market.actions.steps import Steps
 # Whether prices have been through a smaller split than this cannot be told from one night's move.
 PLAIN_SPLIT = float(np.log(1.2))
 # In bars: how late or early a split may be listed, and how far back a vendor may stop applying it.
-NEAR, FAR = 5, 250
+NEAR, _MONTH, FAR = 5, 20, 250
 _LARGEST_YIELD_ON_A_SPLIT = 0.04
 # An exchange's previous close steps by more than this for new shares, and seldom for cash.
 _LARGEST_CASH_STEP = 0.08
@@ -107,7 +107,8 @@ def _follow_back(splits: Splits, at: int, listed: Floats, moves: Moves, steps: S
         surge = 1.0 if comes_back or (near and abs(size) > BEYOND_NEWS) else trade_surge(volume, bar)
         if surge > HEAVY_SURGE:
             continue
-        if distance[bar] > FAR or (surge > SOME_SURGE and abs(size) < BEYOND_NEWS and bar != at):
+        reach = _MONTH if 0.5 < listed[at] < 2 else FAR  # News often moves a price by a third.
+        if distance[bar] > reach or (surge > SOME_SURGE and abs(size) < BEYOND_NEWS and bar != at):
             splits.doubtful[bar] = True
             continue
         splits.unapplied[bar], splits.misplaced[bar] = listed[at] ** direction, True
