@@ -49,14 +49,15 @@ def reconcile_actions(bars: pd.DataFrame, *, currency: str, payouts_included: bo
         for name, nothing in (("split", 1.0), ("dividend", 0.0), ("capital gains", 0.0))
     )
     steps, volume = read_steps(bars), bars["volume"].to_numpy(float)
-    listed = listed_once(listed, Moves.of(bars))
-    units = unit_factors(bars, listed, currency)
-    prices = pd.DataFrame(bars[PRICE_COLUMNS].to_numpy(float) * units, columns=PRICE_COLUMNS)
-    moves = Moves.of(prices)
+    prices = np.column_stack([bars[name].to_numpy(float) for name in PRICE_COLUMNS])
+    listed = listed_once(listed, _moves(prices))
+    units = unit_factors(prices, listed, currency)
+    prices = prices * units
+    moves = _moves(prices)
     # A step of a hundred times that the prices do not take is a switch of unit in one of the two columns.
     steps = _less(steps, np.log(100) * hundredfold(steps.size) * ~moves.show(steps.size))
 
-    close_before = previous(prices["close"].to_numpy())
+    close_before = previous(prices[:, -1])
     fall, per_old_share = payouts_beside_splits(dividend / close_before, listed, moves)
     net_steps = replace(steps, size=steps.size - fall)
     splits = place_listed(listed, Moves(moves.gap - fall, moves.change - fall), net_steps, volume)
@@ -70,11 +71,11 @@ def reconcile_actions(bars: pd.DataFrame, *, currency: str, payouts_included: bo
     steps = _less(steps, -np.log(found))
 
     later = splits_after(pd.Series(splits.unapplied * found))[1:]
-    prices = prices.div(later, axis=0)
-    moves, close_before = Moves.of(prices), previous(prices["close"].to_numpy())
+    prices = prices / later[:, None]
+    moves, close_before = _moves(prices), previous(prices[:, -1])
     if payouts_included:
         payouts, jumps = included_payouts(dividend / later, close_before, moves, currency)
-        prices = prices.mul(splits_after(pd.Series(jumps))[1:], axis=0)
+        prices = prices * splits_after(pd.Series(jumps))[1:, None]
     else:
         payouts = reconcile_payouts(dividend / later, gains / later, close_before, moves, steps, currency)
 
@@ -99,17 +100,20 @@ def reconcile_actions(bars: pd.DataFrame, *, currency: str, payouts_included: bo
     inferred = np.where(splits.misplaced, splits.unapplied, 1.0) * found
     inferred *= np.nan_to_num(units[:, -1] / previous(units[:, -1]), nan=1.0)
     overruled = (inferred != 1) | payouts.wrong_unit | unlisted_payout | (np.ptp(units, axis=1) > 0)
-    result = bars.drop(columns=EVIDENCE, errors="ignore").assign(
-        **{name: prices[name].to_numpy() for name in PRICE_COLUMNS},
-        **{MEND: np.where(overruled, inferred, np.nan)},
-        volume=volume * later,
-        dividend=np.where(
-            ("dividend" in bars or payouts_included) | says | (gains > 0), payouts.cash, np.nan
-        ),
-        split=np.where(settled & ~splits.doubtful, splits.recorded * found, np.nan),
-    )
+    knows_payouts = ("dividend" in bars or payouts_included) | says | (gains > 0)
+    columns = {name: bars[name].array for name in bars if name not in EVIDENCE}
+    columns |= dict(zip(PRICE_COLUMNS, prices.T, strict=True)) | {
+        "volume": volume * later,
+        "dividend": np.where(knows_payouts, payouts.cash, np.nan),
+        "split": np.where(settled & ~splits.doubtful, splits.recorded * found, np.nan),
+        MEND: np.where(overruled, inferred, np.nan),
+    }
     mended = [Mend(pd.Series(rows, bars.index), what) for what, rows in mends.items() if rows.any()]
-    return Reconciled(result, mended, bool(splits.on_date.any()))
+    return Reconciled(pd.DataFrame(columns, bars.index), mended, bool(splits.on_date.any()))
+
+
+def _moves(prices: Floats) -> Moves:
+    return Moves.between(prices[:, 0], prices[:, -1])
 
 
 def _less(steps: Steps, known: Floats, beside: Floats | float = 0.0) -> Steps:

@@ -212,10 +212,15 @@ class Tables:
         rows = shape.conform(frame)
         if shape.repeatable:
             rows["occurrence"] = rows.groupby(list(shape.key), dropna=False).cumcount()
+        values = f"VALUES ({number}, {entry}{', ?' * len(rows.columns)})"
+        target = f"INTO {shape.name} (series, origin, {quoted(rows.columns)}) {values}"
+        upsert = f"INSERT {target} {_on_conflict(shape, entry, claims=self._reading is not None)}"
         for start in range(0, len(rows), _ROWS_AT_ONCE):
-            columns = (_encoded(values) for _, values in rows.iloc[start : start + _ROWS_AT_ONCE].items())
-            statement = _upsert(shape, list(rows), number, entry, claims=self._reading is not None)
-            self._connection.executemany(statement, zip(*columns, strict=True))
+            columns = (_encoded(each) for _, each in rows.iloc[start : start + _ROWS_AT_ONCE].items())
+            records = list(zip(*columns, strict=True))
+            # A statement that could fire the history's triggers is twice as slow, and new rows need none.
+            if self._connection.executemany(f"INSERT OR IGNORE {target}", records).rowcount < len(records):
+                self._connection.executemany(upsert, records)
 
     def _number(self, series: Series) -> int:
         self._connection.execute(
@@ -245,19 +250,12 @@ def _key(series: Series) -> tuple[str, str, str]:
     return series.ticker, series.kind, series.interval or ""
 
 
-def _upsert(shape: Shape, names: list[str], number: int, entry: int, *, claims: bool) -> str:
+def _on_conflict(shape: Shape, entry: int, *, claims: bool) -> str:
     """An entry that `claims` its rows becomes the origin even of those that it does not change."""
-    changes = {name: f'excluded."{name}"' for name in shape.columns if name not in shape.key} | {
-        **shape.merge
-    }
-    before, after = quoted(changes), ", ".join(changes.values())
-    return (
-        f"INSERT INTO {shape.name} (series, origin, {quoted(names)}) "
-        f"VALUES ({number}, {entry}{', ?' * len(names)}) "
-        f"ON CONFLICT ({primary_key(shape)}) DO UPDATE SET (origin, {before}) = ({entry}, {after})"
-        + f" WHERE ({before}) IS NOT ({after})"
-        * (not claims)
-    )
+    changes = {name: f'excluded."{name}"' for name in shape.columns if name not in shape.key}
+    before, after = quoted(changes), ", ".join({**changes, **shape.merge}.values())
+    update = f"ON CONFLICT ({primary_key(shape)}) DO UPDATE SET (origin, {before}) = ({entry}, {after})"
+    return update if claims else f"{update} WHERE ({before}) IS NOT ({after})"
 
 
 def _encoded(values: pd.Series) -> list[object]:

@@ -64,8 +64,12 @@ class Moves:
 
     @classmethod
     def of(cls, bars: pd.DataFrame) -> "Moves":
-        opens, closes = (np.log(bars[name].to_numpy(float)) for name in ("open", "close"))
-        return cls(opens - previous(closes), closes - previous(closes))
+        return cls.between(bars["open"].to_numpy(float), bars["close"].to_numpy(float))
+
+    @classmethod
+    def between(cls, opens: Floats, closes: Floats) -> "Moves":
+        before = previous(np.log(closes))
+        return cls(np.log(opens) - before, np.log(closes) - before)
 
     @cached_property
     def noise(self) -> float:

@@ -96,7 +96,8 @@ def _follow_back(splits: Splits, at: int, listed: Floats, moves: Moves, steps: S
     if abs(size) < PLAIN_SPLIT:
         tolerance = np.where(distance > 0, 3 * moves.gap_noise, 0.0) * (moves.gap * size < 0)
     fits = np.abs(np.abs(moves.gap) - abs(size)) < np.minimum(tolerance, abs(size) / 3)
-    fits &= (splits.unapplied == 1) & ((distance <= NEAR) | (abs(size) > SPLIT_SIZED))
+    own_event = moves.show(steps.size) & (np.abs(steps.size) > SPLIT_SIZED / 2)
+    fits &= (splits.unapplied == 1) & ((distance <= NEAR) | ((abs(size) > SPLIT_SIZED) & ~own_event))
     fits[at + NEAR + 1 :] = False
     behind = int(splits.on_date[at])  # How many times the bars reached so far lack the split.
     for bar in np.flatnonzero(fits)[::-1]:

@@ -1,11 +1,9 @@
 """Prices that switch between a currency and its hundredths, as Yahoo's do in London."""
 
 import numpy as np
-import pandas as pd
 
 from local_agents.market.actions.moves import Floats, Moves
 from local_agents.market.actions.splits import NEAR
-from local_agents.market.shapes import PRICE_COLUMNS
 
 HUNDREDTHS = ("GBp", "ZAc", "ILA")
 _QUOTED_BOTH_WAYS = (*HUNDREDTHS, "GBP", "ZAR", "ILS")
@@ -22,10 +20,9 @@ def hundredfold(change: Floats) -> Floats:
     return np.where(np.abs(np.abs(change) - _HUNDRED) < _OWN_MOVE, np.sign(change), 0.0)
 
 
-def unit_factors(bars: pd.DataFrame, listed: Floats, currency: str) -> Floats:
-    """What each of a bar's four prices is multiplied by to be in `currency`. `listed` holds the splits."""
-    prices = np.log(bars[PRICE_COLUMNS].to_numpy(float))
-    moves, two_units = Moves.of(bars), has_two_units(currency)
+def unit_factors(prices: Floats, listed: Floats, currency: str) -> Floats:
+    """What each open, high, low and close is multiplied by to be in `currency`. `listed` holds splits."""
+    moves, two_units = Moves.between(prices[:, 0], prices[:, -1]), has_two_units(currency)
     switches = hundredfold(moves.change)
     if not two_units:
         switches *= switches == hundredfold(moves.gap)
@@ -38,5 +35,5 @@ def unit_factors(bars: pd.DataFrame, listed: Floats, currency: str) -> Floats:
         level[:] = 0  # Elsewhere only a jump that comes back is sure to be no split.
     if two_units:
         level -= level.max() if currency in HUNDREDTHS else level.min()
-    within_bar = hundredfold(prices - prices[:, -1:]) * two_units
+    within_bar = hundredfold(np.log(prices / prices[:, -1:])) * two_units
     return np.asarray(100.0 ** -(level[:, None] + within_bar))
