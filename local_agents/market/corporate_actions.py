@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from local_agents.market.actions.moves import SPLIT_SIZED, Floats, Moves, previous
-from local_agents.market.actions.payouts import included_payouts, reconcile_payouts
+from local_agents.market.actions.payouts import included_payouts, on_ex_dates, reconcile_payouts
 from local_agents.market.actions.splits import listed_once, payouts_beside_splits, place_listed, unlisted
 from local_agents.market.actions.steps import Steps, read_steps
 from local_agents.market.actions.units import hundredfold, unit_factors
@@ -51,13 +51,14 @@ def reconcile_actions(bars: pd.DataFrame, *, currency: str, payouts_included: bo
     steps, volume = read_steps(bars), bars["volume"].to_numpy(float)
     prices = np.column_stack([bars[name].to_numpy(float) for name in PRICE_COLUMNS])
     listed = listed_once(listed, _moves(prices))
-    units = unit_factors(prices, listed, currency)
+    units = unit_factors(prices, volume, listed, currency)
     prices = prices * units
     moves = _moves(prices)
     # A step of a hundred times that the prices do not take is a switch of unit in one of the two columns.
     steps = _less(steps, np.log(100) * hundredfold(steps.size) * ~moves.show(steps.size))
 
     close_before = previous(prices[:, -1])
+    dividend = on_ex_dates(dividend, close_before, steps)
     fall, per_old_share = payouts_beside_splits(dividend / close_before, listed, moves)
     net_steps = replace(steps, size=steps.size - fall)
     splits = place_listed(listed, Moves(moves.gap - fall, moves.change - fall), net_steps, volume)

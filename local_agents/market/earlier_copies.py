@@ -16,7 +16,7 @@ _TRADING = [*PRICE_COLUMNS, "volume"]
 def remove_earlier_copies(
     tables: Tables, series: Series, rows: pd.DataFrame, *, of_any_origin: bool
 ) -> list[str]:
-    """Only if the store holds all of the rows. Those of format 1 name no file, so they always count."""
+    """Rows stored in format 1 name no file, so they are always looked at."""
     if series.kind not in (Kind.PRICES, Kind.NEWS, Kind.SOCIAL):
         return []
     if not (of_any_origin or tables.has_unsourced(series)):
@@ -37,9 +37,12 @@ def _shifted_texts(series: Series, stored: pd.DataFrame, rows: pd.DataFrame) -> 
     new, old = SHAPES[series.kind].conform(rows)[key], stored[key].assign(stored_at=stored["known_at"])
     pairs = pd.merge_asof(new, old, on="known_at", by=key[1:], tolerance=_FURTHEST_ZONE, direction="nearest")
     shift = pairs["known_at"] - pairs["stored_at"]
-    if shift.isna().any() or (shift % _ZONE_STEP != pd.Timedelta(0)).any():
+    on_a_clock = shift % _ZONE_STEP == pd.Timedelta(0)
+    # A later export of the same feed has more rows, and what it shares must then be more than a chance.
+    covered = new["known_at"].between(*stored["known_at"].agg(["min", "max"])) | on_a_clock
+    if not (on_a_clock.all() or on_a_clock.sum() >= max(2, covered.sum() / 2)):
         return stored.iloc[:0]
-    return pairs.assign(known_at=pairs["stored_at"])[shift != pd.Timedelta(0)]
+    return pairs.assign(known_at=pairs["stored_at"])[on_a_clock & (shift != pd.Timedelta(0))]
 
 
 def _shifted_bars(stored: pd.DataFrame, bars: pd.DataFrame) -> pd.DataFrame:

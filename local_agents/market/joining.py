@@ -47,7 +47,8 @@ def join_bars(
                 f"its prices are on another share basis than the stored ones ({_example(stored, imported)})"
             )
             if len(ratio) == len(stored):
-                return imported, [*warnings, f"{cause}, and replace them all"]
+                bars, _ = _join(rebased(stored, 1 / ratio.to_numpy()), imported, steps, explained)
+                return bars, [*warnings, f"{cause}, and replace them all"]
             if len(ratio) < _FEWEST_TO_RESCALE_BY:
                 raise ContradictionError(
                     f"{cause}, and too few dates are shared to convert by; {covering_cure(stored)}"

@@ -17,6 +17,8 @@ from local_agents.market.actions.moves import (
     is_whole,
     nearest_whole,
     previous,
+    unpaid_gaps,
+    whole_jumps,
 )
 from local_agents.market.actions.payouts import impossible
 from local_agents.market.actions.splits import FAR, PLAIN_SPLIT
@@ -70,12 +72,12 @@ def _split_at(bars: pd.DataFrame, at: int, ratio: float) -> pd.DataFrame:
     return rebased(bars, np.where(np.arange(len(bars)) < at, 1 / ratio, 1.0))
 
 
-def _left_open(bars: pd.DataFrame, moves: Moves) -> Marks:
+def _left_open(bars: pd.DataFrame) -> Marks:
     """Jumps whose split is unknown: by a whole ratio, or where the bars around them record splits."""
-    stated, size = bars["split"].notna().to_numpy(), np.abs(moves.gap)
+    stated, size = bars["split"].notna().to_numpy(), np.abs(unpaid_gaps(bars))
     before, after = np.append(False, stated[:-1]), np.append(stated[1:], False)
     amid_stated = ((before | after) & (size > SPLIT_SIZED)) | (before & after & (size > DOUBTFUL_STEP / 3))
-    return np.asarray(~stated & (moves.whole_jumps() | amid_stated))
+    return np.asarray(~stated & (whole_jumps(bars) | amid_stated))
 
 
 def unexplained_jumps(
@@ -105,7 +107,7 @@ def unexplained_jumps(
             f"`local-agents data remove {name} --kind prices --from {days[at]:%F} --to {days[at]:%F}`",
         )
     if not ticker.startswith("^"):  # An index has no shares to split.
-        for at in np.flatnonzero(_left_open(bars, moves)):
+        for at in np.flatnonzero(_left_open(bars)):
             day, spelt = days[at].date(), _likely_ratio(np.exp(-np.array([moves.gap[at], moves.change[at]])))
             faults[at] = (
                 f"jumps from {close[at - 1]:g} to {bars['open'].iloc[at]:g}, and its source does not say "

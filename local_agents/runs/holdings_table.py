@@ -16,6 +16,7 @@ ALIASES: Aliases = {
     "ticker": ("ticker", "symbol", "asset", "instrument", "tickersymbol", "symbolcusip"),
     "shares": ("shares", "quantity", "qty", "units", "position", "amount"),
     "value": ("value", "marketvalue", "currentvalue", "mktval", "mktvalue", "totalvalue", "positionvalue"),
+    "currency": ("currency", "ccy", "currencycode"),
     # Not "type", under which brokers mark the shares of a cash account as "Cash".
     "description": (
         *("description", "securitydescription", "name", "securityname", "investmentname"),
@@ -29,6 +30,9 @@ _MONEY = re.compile(
 )
 # US money-market funds have five letters that end in XX, and asterisks mark an account's sweep fund.
 _MONEY_FUND = re.compile(r"[A-Z]{3}XX\**|\w+\*\*")
+_CURRENCY = re.compile(
+    r"\b(?:USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|HKD|CN[HY]|KRW|TWD|SGD|INR|SEK|NOK|DKK|MXN|BRL|ZAR)\b"
+)
 _TOTAL = re.compile(r"\b(?:sub)?totals?\b", re.IGNORECASE)
 
 
@@ -40,12 +44,14 @@ class _Row(NamedTuple):
     shares: float
     value: float
     has_figures: bool
+    currency: str
 
 
 def read_holdings(table: Table) -> dict[str, Any]:
     """The fields of a `Portfolio`. Rows of money are added up, as are a ticker's lots."""
     table.require("ticker", "shares")
     document: dict[str, Any] = {"positions": {}}
+    currencies = set[str]()
     for place, row in _rows(table).items():
         try:
             if plain(row.name) == "peakequity":
@@ -58,17 +64,29 @@ def read_holdings(table: Table) -> dict[str, Any]:
                 continue
             elif _is_money(row):
                 totals, key, number = document, "cash", _amount(row)
+                currencies.update(
+                    _CURRENCY.findall(f"{row.currency.upper()} {row.name}")[:1] if number else ()
+                )
             elif " " in row.name and not row.has_figures:
                 table.warnings.append(f"{place} left out as a heading: {row.name[:60]!r}")
                 continue
             else:
-                totals, key, number = document["positions"], normalise_ticker(row.name), row.shares
+                totals, key, number = (
+                    document["positions"],
+                    normalise_ticker(row.name.replace("/", "-")),
+                    row.shares,
+                )
             if math.isnan(number):
                 what = "number of shares" if totals is not document else "amount"
                 raise BadInputError(f"the {what} is missing; fill it in or remove the row")
         except BadInputError as error:
             raise BadInputError(f"{place}: {error}") from error
         totals[key] = totals.get(key, 0) + number
+    if len(currencies) > 1:
+        raise BadInputError(
+            f"its cash is in {' and '.join(sorted(currencies))}, and currencies are not converted; give it "
+            "as one sum in the currency of the prices"
+        )
     if "cash" not in document:
         raise BadInputError("it has no row for cash; add one with the ticker CASH, even if it is 0")
     return document
@@ -86,7 +104,8 @@ def _rows(table: Table) -> dict[str, _Row]:
     may_be_money = (shares == "") | pd.Series(map(_sounds_like_money, names, descriptions), index=names.index)
     columns = {"shares": shares, "value": blank if values is None else values.where(may_be_money, "")}
     numbers = read_numbers(table, columns)
-    rows = map(_Row, names, descriptions, numbers["shares"], numbers["value"], figures)
+    currencies = next(iter(table.columns("currency")), blank)
+    rows = map(_Row, names, descriptions, numbers["shares"], numbers["value"], figures, currencies)
     return {f"{table.unit} {at}": row for at, row in zip(names.index, rows, strict=True)}
 
 

@@ -56,7 +56,9 @@ def test_a_store_from_a_later_release_is_refused_and_left_alone(cli, home, tuned
     ):
         path.parent.mkdir(exist_ok=True)
         (execute if path.suffix in (".db", ".sqlite") else type(path).write_text)(path, change)
-        assert_refused(cli, line, path, "it has format", "Upgrade local-agents")
+        assert_refused(
+            cli, line, path, f"format {2 + (path.name == 'market.sqlite')}", "Upgrade local-agents"
+        )
 
 
 def test_a_damaged_store_is_named_and_its_cure_gives_the_same_study(cli, home, tuned):

@@ -218,3 +218,9 @@ def test_a_coins_day_that_begins_in_the_morning_is_known_once_it_has_ended(store
     bars = store.load(["BTC-USD"]).bars("BTC-USD")
     assert bars.index.strftime("%F").tolist() == ["2024-03-04", "2024-03-05"]
     assert bars["known_at"].dt.strftime("%F %R").tolist() == ["2024-03-05 05:00", "2024-03-06 05:00"]
+
+
+def test_a_morning_whose_last_stamp_is_the_lunch_break_is_stamped_at_its_ends(store, import_text):
+    times = ["10:00", "10:30", "11:00", "11:30"]
+    result = import_text(flat_prices({f"2024-03-04 {time}": 10 for time in times}), ticker="600999.SS")
+    assert f"{result.first:%R}" == "01:30"

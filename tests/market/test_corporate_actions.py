@@ -91,6 +91,12 @@ def test_an_action_is_no_return(store, import_text, file, ticker, dividend, spli
         ("A", halves(105, 100), {"Split": np.roll(on_sixth(1.05, 1), 1)}),
         ("A", [100, 100, 10, 100, 100], {"Adj Close": 100}),
         ("A", halves(20, 19.97), {"Dividends": on_sixth(3)}),  # Cents.
+        ("A", halves(115, 100), {"Split": on_sixth(1.15, 1), "Adj Close": halves(115, 100)}),
+        ("A", halves(100, 60), {"Dividends": np.roll(on_sixth(40), 1), "Adj Close": 60}),
+        ("A", halves(60, 30), {"Dividends": on_sixth(30)}),
+        ("A", [80] * 10, {"Dividends": on_sixth(20), "Adj Close": 80}),  # The prices include it.
+        ("A.L", halves(150, 148.8), {"Dividends": on_sixth(120), "Stock Splits": 0}),
+        ("600999.SS", halves(13, 10), {"adj_factor": halves(1, 1.3)}),
         ("A", [100] * 5, {"Adj Close": [100, 100, 98, 100, 100]}),
         ("A", halves(50, 49), {"Dividends": np.roll(on_sixth(1), 1), "Adj Close": 49}),
         ("600999.SS", halves(13.2, 10), {"pre_close": [13.2] * 5 + [10] * 5}),  # 3 for 10, and 0.20 in cash.
@@ -99,6 +105,24 @@ def test_an_action_is_no_return(store, import_text, file, ticker, dividend, spli
 def test_other_ways_to_write_no_return(store, import_text, ticker, closes, columns):
     import_text(file_of(closes, **columns), ticker=ticker)
     assert stored_growth(store, ticker)[-1] == pytest.approx(1, abs=5e-4)
+
+
+@pytest.mark.parametrize(("reference", "split", "dividend"), [(9, 1, 1), (6.9, 1.45, 0), (7.54, 1.3, 0.15)])
+def test_a_previous_close_tells_new_shares_from_cash(store, import_text, reference, split, dividend):
+    import_text(file_of(halves(10, reference), pre_close=halves(10, reference)), ticker="600999.SS")
+    bar = store.rows("600999.SS", Kind.PRICES).iloc[5]
+    assert (bar["split"], bar["dividend"]) == pytest.approx((split, dividend), abs=0.005)
+
+
+def test_a_collapse_on_huge_volume_is_no_switch_to_pounds(store, import_text):
+    import_text(file_of(halves(500, 5), Split=1, Volume=on_sixth(50_000, 100)), ticker="A.L")
+    assert stored_growth(store, "A.L")[-1] == pytest.approx(0.01)
+
+
+def test_bare_prices_on_another_basis_keep_the_stored_dividends(store, import_text):
+    import_text(file_of([50, 51, 49, 48], Dividends=[0, 0, 2, 0]))
+    import_text(file_of([25, 25.5, 24.5, 24, 25]))
+    assert store.rows("ACME", Kind.PRICES)["dividend"].tolist() == [0, 0, 1, 0, 0]
 
 
 def test_one_price_of_a_bar_in_pounds_is_mended(store, import_text):

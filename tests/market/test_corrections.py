@@ -77,6 +77,13 @@ def test_a_corrected_zone_replaces_the_rows_of_a_file_that_was_saved_again(store
     assert times(store) == ["22:30"]
 
 
+def test_a_corrected_zone_replaces_what_a_longer_export_shares(store, import_text):
+    file = NEWS + "2024-01-19 14:30,Acme recovers\n"
+    import_text(file, Kind.NEWS)
+    import_text(file + "2024-01-22 14:30,Acme hires\n", Kind.NEWS, zone="America/Los_Angeles")
+    assert times(store) == ["22:30"] * 3
+
+
 def test_bars_that_do_not_know_their_file_are_replaced_by_its_right_reading(store, import_text):
     file = flat_prices({"2024-03-04 10:30": 10, "2024-03-04 11:30": 11, "2024-03-04 12:30": 12})
     import_text(file, stamps="start")

@@ -130,6 +130,8 @@ def test_other_tickers_rows_settle_a_date_whose_time_has_a_mapped_column(store, 
         ("Date,Time,Timezone,Headline\n2024-03-05,14:30,America/Los_Angeles,A\n", "2024-03-05 22:30"),
         ("date,headline,revised_at\n2024-03-05 10:00,A,2024-03-06 10:00\n", "2024-03-06 15:00"),
         ("firstCreated,headline,versionCreated\n2024-03-05T10:00Z,A,2024-03-06T10:00Z\n", "2024-03-06 10:00"),
+        ("date,headline,updated_time\n2024-03-05 10:00,A,2024-03-06 10:00\n", "2024-03-06 15:00"),
+        ("date,headline,Last Update\n2024-03-05 10:00,A,2024-03-06 10:00\n", "2024-03-06 15:00"),
         ("Datum,Titel\n15.03.2024 14:30 Uhr,A\n", "2024-03-15 18:30"),
     ],
 )

@@ -95,6 +95,19 @@ def test_a_last_row_with_no_number_is_not_dropped_in_silence(tmp_path, monkeypat
     assert "line 3 left out" in warnings[0]
 
 
+@pytest.mark.parametrize(
+    "text", ["Symbol,Currency,Quantity\nCASH,USD,4\nCASH,JPY,5\n", "ticker,shares\nUSD Cash,4\nJPY Cash,5\n"]
+)
+def test_cash_in_two_currencies_is_not_added_up(tmp_path, text):
+    with pytest.raises(BadInputError, match="its cash is in JPY and USD"):
+        read(tmp_path, "held.csv", text)
+    assert read(tmp_path, "held.csv", text.replace("JPY", "USD")).cash == 9
+
+
+def test_a_class_of_shares_may_follow_a_slash(tmp_path):
+    assert read(tmp_path, "held.csv", "ticker,shares\nBRK/B,4\nCASH,5\n").positions == {"BRK-B": 4}
+
+
 def test_a_table_can_give_the_peak(tmp_path):
     found = read(tmp_path, "p.csv", "ticker,shares\nCASH,5\nPeak equity,9\nNA,1\n")
     assert found == Portfolio(cash=5, peak_equity=9, positions={"NA": 1})

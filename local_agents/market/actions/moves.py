@@ -90,7 +90,16 @@ class Moves:
         """Whether each bar's gap is nearer to a log change of `size` than to none."""
         return np.abs(self.gap - size) < np.abs(self.gap)
 
-    def whole_jumps(self) -> Marks:
-        jumps = np.abs(self.gap) > SPLIT_SIZED
-        jumps[jumps] = is_whole(np.exp(self.gap[jumps])) | is_whole(np.exp(self.change[jumps]))
-        return jumps
+
+def unpaid_gaps(bars: pd.DataFrame) -> Floats:
+    """Each bar's gap, or what is left of it if its dividend accounts for some."""
+    opens, close, paid = (bars[name].to_numpy(float) for name in ("open", "close", "dividend"))
+    gap, rest = np.log(opens / previous(close)), np.log((opens + np.nan_to_num(paid)) / previous(close))
+    return np.asarray(np.where(np.abs(rest) < np.abs(gap), rest, gap))
+
+
+def whole_jumps(bars: pd.DataFrame) -> Marks:
+    """The overnight jumps that a split of two or more for one, or its reverse, would give."""
+    moves, jumps = Moves.of(bars), np.abs(unpaid_gaps(bars)) > SPLIT_SIZED
+    jumps[jumps] = is_whole(np.exp(moves.gap[jumps])) | is_whole(np.exp(moves.change[jumps]))
+    return jumps

@@ -50,12 +50,21 @@ def reconcile_payouts(
         scale[((stepped == 0) | agrees) & _is_hundredth(share, moves)] = 100
 
     other_amount = (stepped > 0) & ~agrees & (scale == 1) & ~_nearer(share, stepped, moves)
-    for bar in np.flatnonzero(other_amount & (listed == 0)):  # It may be listed a few bars off.
-        around = slice(max(bar - NEAR, 0), bar + NEAR + 1)
-        unstepped = share[around][stepped[around] == 0]
-        other_amount[bar] = not np.isclose(unstepped, stepped[bar], rtol=2 * _AMOUNTS_AGREE, atol=0).any()
+    # Neither the prices nor the adjusted close show it, so the prices include it already.
+    other_amount |= (steps.size == 0) & (scale == 1) & (share < 1) & _not_shown(share, moves, stale=_LARGE)
     cash = np.where(other_amount, _rounded(stepped * close_before), listed * scale)
     return Payouts(cash, scale != 1, other_amount, (listed != dividend) & ~other_amount)
+
+
+def on_ex_dates(dividend: Floats, close_before: Floats, steps: Steps) -> Floats:
+    """A dividend that is listed a few bars from the step that shows it is moved to that step."""
+    dividend, stepped = dividend.copy(), np.nan_to_num(-np.expm1(steps.size) * close_before)
+    for bar in np.flatnonzero((stepped > 0) & (dividend == 0)).tolist():
+        for other in range(max(bar - NEAR, 0), min(bar + NEAR + 1, len(dividend))):
+            if stepped[other] == 0 and abs(dividend[other] / stepped[bar] - 1) < 2 * _AMOUNTS_AGREE:
+                dividend[bar], dividend[other] = dividend[other], 0.0
+                break
+    return dividend
 
 
 def impossible(cash: Floats, close_before: Floats, moves: Moves) -> Marks:
@@ -70,6 +79,8 @@ def prices_fall_by(cash: Floats, close_before: Floats, moves: Moves) -> bool | N
     weight = float(share @ share)
     if len(share) < 2 * NEAR or not weight:
         return None
+    if np.allclose(moves.fall[share > 0], share[share > 0], rtol=0.01, atol=0):
+        return True
     passed_on, error = float(share @ np.nan_to_num(moves.fall)) / weight, moves.noise / weight**0.5
     if error < 0.25 and abs(passed_on - round(passed_on)) < 0.3 and round(passed_on) in (0, 1):
         return passed_on > 0.5
@@ -124,12 +135,12 @@ def _shown(share: Floats, moves: Moves) -> Marks:
     return _nearer(share, np.zeros(len(share)), moves)
 
 
-def _not_shown(share: Floats, moves: Moves) -> Marks:
+def _not_shown(share: Floats, moves: Moves, stale: float = 3 * _LARGE) -> Marks:
     """Where a large yield is claimed, and neither that bar nor one beside it fell by anything like it."""
     fall = np.nan_to_num(np.maximum(moves.fall, -np.expm1(moves.change)))
     beside = np.maximum(np.append(fall[1:], 0), np.append(0, fall[:-1]))
     # A share that is seldom traded may pass an ordinary ex-date with its price unchanged.
-    least = np.where(moves.change == 0, 3 * _LARGE, max(_LARGE, 4 * moves.noise))
+    least = np.where(moves.change == 0, stale, max(_LARGE, 4 * moves.noise))
     return np.asarray((share >= 1) | ((share > least) & (fall < share / 3) & (beside < share * 2 / 3)))
 
 

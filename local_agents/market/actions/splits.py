@@ -80,10 +80,11 @@ def place_listed(listed: Floats, moves: Moves, steps: Steps, volume: Floats) -> 
     plain = np.abs(size) > 4 * moves.noise
     unaided = np.where(plain, moves.show(-size), on_date.any())
     on_date |= ~large & (size != 0) & ~np.isnan(moves.gap) & np.where(np.isnan(steps.size), unaided, stepped)
+    stands_out = np.abs(size) > 4 * moves.gap_noise
+    on_date |= stands_out & (np.abs(moves.gap + size) < np.abs(size) / 3)
     misplaced, doubtful = np.zeros((2, len(listed)), bool)
     splits = Splits(listed.copy(), np.where(on_date, listed, 1.0), on_date, misplaced, doubtful)
-    stands_out = ~on_date & (np.abs(size) > 4 * moves.gap_noise)
-    for at in np.flatnonzero((large & ~(on_date & stepped)) | stands_out):
+    for at in np.flatnonzero((large & ~(on_date & stepped)) | (stands_out & ~on_date)):
         _follow_back(splits, int(at), listed, moves, steps, volume)
     return splits
 
@@ -127,12 +128,14 @@ def unlisted(steps: Steps, moves: Moves, close_before: Floats, *, lists_splits: 
         ratio, rounding = float(np.exp(-steps.size[bar])), steps.rounding[bar]
         whole = float(nearest_whole(np.array(ratio)))
         # Each usual ratio, with the largest cash payout on the same day that could be told from it.
-        usual = [(whole, _LARGEST_YIELD_ON_A_SPLIT)]
-        new_shares = steps.by_exchange[bar] and 1 - 1 / ratio > _LARGEST_CASH_STEP
+        usual = [] if lists_splits and whole == 2 else [(whole, _LARGEST_YIELD_ON_A_SPLIT)]
         cash = close_before[bar] * (1 - 1 / ratio)
+        is_round_sum = abs(cash - round(2 * cash) / 2) < 1e-3
+        new_shares = steps.by_exchange[bar] and 1 - 1 / ratio > _LARGEST_CASH_STEP * (1 + is_round_sum)
         if new_shares:
+            usual.append((round(ratio * 20) / 20, 0.0))
             usual.append((np.floor(ratio * (1 + rounding) * 10) / 10, _LARGEST_YIELD_ON_A_SPLIT))
-        elif not lists_splits and (ratio > 1.45 or abs(cash - round(2 * cash) / 2) > 1e-3):
+        elif not lists_splits and (ratio > 1.45 or not is_round_sum):
             usual += [(round(ratio * 20) / 20, 0.0), (4 / 3, 0.0)]
         fitting = [
             each

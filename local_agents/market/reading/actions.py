@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from local_agents.errors import BadInputError
-from local_agents.market.actions.moves import SPLIT_SIZED, Moves, previous
+from local_agents.market.actions.moves import SPLIT_SIZED, Moves, previous, unpaid_gaps, whole_jumps
 from local_agents.market.actions.payouts import prices_fall_by
 from local_agents.market.corporate_actions import EVIDENCE, Reconciled, reconcile_actions
 from local_agents.market.exchanges import Exchange
@@ -12,7 +12,7 @@ from local_agents.market.reading.aliases import plain
 from local_agents.market.reading.numbers import read_numbers
 from local_agents.market.reading.table import Table
 
-ACTION_FIELDS = ["dividend", *EVIDENCE]
+ACTION_FIELDS = ["dividend", "adjustment factor", *EVIDENCE]
 
 _RATIO = r"(?i)^(.+?) ?(?::|/|-?for-?) ?(.+)$"
 # A column with such a name may only repeat the row above, where a reference price allows for a split.
@@ -41,6 +41,9 @@ def on_stored_basis(table: Table, bars: pd.DataFrame, exchange: Exchange) -> tup
 
     `bars` is in order, and `exchange` has the currency of the prices.
     """
+    if "adjustment factor" in bars:
+        implied = bars.get("adjusted close", bars["close"] * bars["adjustment factor"])
+        bars = bars.drop(columns="adjustment factor").assign(**{"adjusted close": implied})
     has_adjusted = "adjusted close" in bars and bars["adjusted close"].notna().any()
     if "previous close" in bars:
         bars = bars.assign(**{"previous close": _reference_prices(table, bars, exchange)})
@@ -54,13 +57,13 @@ def on_stored_basis(table: Table, bars: pd.DataFrame, exchange: Exchange) -> tup
     for mend in reconciled.mended:
         table.warn(mend.rows, mend.what)
 
-    bars, moves = reconciled.bars, Moves.of(reconciled.bars)
+    bars = reconciled.bars
     if not has_adjusted and (listed := table.column("split")) is not None and (listed == "").all():
-        bars["split"] = bars["split"].mask(moves.whole_jumps() & (bars["split"] == 1))  # It says nothing.
+        bars["split"] = bars["split"].mask(whole_jumps(bars) & (bars["split"] == 1))  # It says nothing.
     unstated = bars["split"].isna()
-    whole = unstated & moves.whole_jumps()
+    whole = unstated & whole_jumps(bars)
     table.warn(whole, "with a jump like an unadjusted split, which stops runs until `data split` explains it")
-    overnight = np.log(np.exp(moves.gap) + (bars["dividend"] / bars["close"].shift()).fillna(0.0)).abs()
+    overnight = np.abs(unpaid_gaps(bars))
     table.warn(~whole & (overnight > SPLIT_SIZED), "with a large overnight move, which counts as a return")
     if included:
         return bars, "splits+dividends"

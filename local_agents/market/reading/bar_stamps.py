@@ -118,6 +118,9 @@ def _marks_ends(
             and _mostly(bars.ends_at(late), begun)
         ):
             return True
+    at_lunch = np.isin(hours["break_start"].to_numpy(), bars.times)
+    if _mostly(at_lunch, begun) and not bars.up_to(opens).any():  # No bar starts as the morning closes.
+        return True
     if not _mostly(closed, begun):
         return False
     if np.count_nonzero(bars.up_to(opens)) <= _STRAY * np.count_nonzero(begun):
