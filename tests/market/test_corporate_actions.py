@@ -114,6 +114,11 @@ def test_a_previous_close_tells_new_shares_from_cash(store, import_text, referen
     assert (bar["split"], bar["dividend"]) == pytest.approx((split, dividend), abs=0.005)
 
 
+def test_an_exact_bonus_ratio_goes_before_a_round_sum(store, import_text):
+    import_text(file_of(halves(11, 10), pre_close=halves(11, 10)), ticker="600999.SS")
+    assert store.rows("600999.SS", Kind.PRICES)["split"].prod() == 1.1
+
+
 def test_a_collapse_on_huge_volume_is_no_switch_to_pounds(store, import_text):
     import_text(file_of(halves(500, 5), Split=1, Volume=on_sixth(50_000, 100)), ticker="A.L")
     assert stored_growth(store, "A.L")[-1] == pytest.approx(0.01)

@@ -131,7 +131,8 @@ def unlisted(steps: Steps, moves: Moves, close_before: Floats, *, lists_splits: 
         usual = [] if lists_splits and whole == 2 else [(whole, _LARGEST_YIELD_ON_A_SPLIT)]
         cash = close_before[bar] * (1 - 1 / ratio)
         is_round_sum = abs(cash - round(2 * cash) / 2) < 1e-3
-        new_shares = steps.by_exchange[bar] and 1 - 1 / ratio > _LARGEST_CASH_STEP * (1 + is_round_sum)
+        likely_cash = is_round_sum and abs(round(ratio * 10) / 10 / ratio - 1) > rounding
+        new_shares = steps.by_exchange[bar] and 1 - 1 / ratio > _LARGEST_CASH_STEP * (1 + likely_cash)
         if new_shares:
             usual.append((round(ratio * 20) / 20, 0.0))
             usual.append((np.floor(ratio * (1 + rounding) * 10) / 10, _LARGEST_YIELD_ON_A_SPLIT))
