@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from local_agents.backtest.calendar import open_days
+from local_agents.market.actions.moves import previous
 from local_agents.market.exchanges import exchange_of
 from local_agents.market.shapes import PRICE_COLUMNS
 from local_agents.market.view import Market
@@ -59,7 +60,7 @@ def _only(bars: pd.DataFrame, kept: NDArray[np.bool_]) -> pd.DataFrame:
 def _classify(market: Market, ticker: str) -> NDArray[np.int64]:
     bars = market.bars(ticker)
     opens, high, low, close = (bars[name].to_numpy() for name in PRICE_COLUMNS)
-    open_before, close_before = (np.append(np.nan, each)[:-1] for each in (opens, close))
+    open_before, close_before = previous(opens), previous(close)
     has_volume = bars["volume"].to_numpy() > 0
     ranges = np.maximum.reduce([opens, high, close]) > np.minimum.reduce([opens, low, close])
     # A filler row holds the last close, or repeats the last bar.

@@ -11,7 +11,7 @@ from local_agents.backtest.window import Window, days_of, sessions
 from local_agents.market.view import Market
 
 BUY_AND_HOLD = "buy-and-hold"
-LONGEST_RULE_BARS = 50
+_LONGEST_RULE_BARS = 50
 
 
 def buy_and_hold(market: Market, window: Window) -> list[Target]:
@@ -58,6 +58,11 @@ RULES: dict[str, Callable[[pd.DataFrame], pd.Series]] = {
     "sma": sma,
 }
 BASELINES = (BUY_AND_HOLD, *RULES)
+
+
+def lookback_of(strategy: str) -> int:
+    """How many bars from before its window a baseline reads."""
+    return _LONGEST_RULE_BARS if strategy in RULES else 0
 
 
 def follow_rule(name: str, market: Market, window: Window, allow_short: bool) -> tuple[list[Target], int]:

@@ -12,11 +12,11 @@ from local_agents.backtest.prices import SESSIONS_TO_DELISTING
 from local_agents.backtest.window import Window, days_of, sessions
 from local_agents.market.exchanges import exchange_of
 from local_agents.market.kinds import Kind
+from local_agents.market.share_basis import looks_like_split
 from local_agents.market.symbols import is_simulated
 from local_agents.market.view import Market
 
 _MOST_NAMED = 5
-_JUMP = 1.4  # just under a three-for-two split
 _ROUNDED_PRICE = 1e-4
 _QUARTER = 60  # sessions; a shorter window mostly holds no dividend
 _MONTH = pd.Timedelta(days=31)
@@ -116,7 +116,7 @@ def _days_in_doubt(
     opens, high, low, close, paid = (bars[name] for name in ("open", "high", "low", "close", "dividend"))
     # The move into the window's first bar is no part of the run.
     overnight = (opens + paid) / close.where(window.covers(days)).shift()
-    yield Doubt.JUMP, days[(overnight > _JUMP) | (overnight < 1 / _JUMP)]
+    yield Doubt.JUMP, days[looks_like_split(overnight)]
     outside = np.maximum(np.maximum(opens, close) / high, low / np.minimum(opens, close)) > 1 + _ROUNDED_PRICE
     yield Doubt.OUTSIDE_RANGE, days[outside]
     if reads_text:

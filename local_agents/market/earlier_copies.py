@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 
 from local_agents.market.kinds import Kind
-from local_agents.market.shapes import PRICE_COLUMNS, SHAPES
+from local_agents.market.shapes import OHLCV, SHAPES
 from local_agents.market.tables import ORIGIN, Series, Tables
 
 # Less than a day, after which a source may print the same words again.
 _FURTHEST_ZONE = pd.Timedelta(hours=20)
 _ZONE_STEP = pd.Timedelta(minutes=15)
-_TRADING = [*PRICE_COLUMNS, "volume"]
 
 
 def remove_earlier_copies(
@@ -47,7 +46,7 @@ def _shifted_texts(series: Series, stored: pd.DataFrame, rows: pd.DataFrame) -> 
 
 def _shifted_bars(stored: pd.DataFrame, bars: pd.DataFrame) -> pd.DataFrame:
     """The same run of prices and volumes, which starts within a day of them."""
-    new, old = bars[_TRADING].to_numpy(), stored[_TRADING].to_numpy()
+    new, old = bars[OHLCV].to_numpy(), stored[OHLCV].to_numpy()
     distance = (stored["date"] - bars.index[0]).abs()
     if np.ptp(new, axis=0).any():  # Bars that are all alike could be any.
         for start in np.flatnonzero(distance <= pd.Timedelta(days=1)):

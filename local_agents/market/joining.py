@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from local_agents.market.actions.moves import SPLIT_SIZED, is_whole, last_digit
 from local_agents.market.seams import DOUBTFUL_STEP, ContradictionError, check_seams, split_between
-from local_agents.market.shapes import BAR_VALUES, MEND, PRICE_COLUMNS
+from local_agents.market.shapes import BAR_VALUES, MEND, OHLCV
 from local_agents.market.share_basis import (
     NO_ACTION,
     looks_like_split,
@@ -20,7 +20,6 @@ from local_agents.market.share_basis import (
 _SAME_BASIS_TOLERANCE = 0.002
 _FEWEST_TO_RESCALE_BY = 3
 _JOINS_WITHIN = 0.05
-_TRADING = [*PRICE_COLUMNS, "volume"]
 
 
 def join_bars(
@@ -192,7 +191,7 @@ def _join(
     # Nor does a table of closes take away the rest of a bar whose close it repeats.
     bare = (imported["high"] == imported["low"]) & (imported["volume"] == 0)
     repeated = shared[bare[shared] & ~_apart(_shared_ratio(stored, imported))[shared]]
-    imported.loc[repeated, _TRADING] = stored.loc[repeated, _TRADING]
+    imported.loc[repeated, OHLCV] = stored.loc[repeated, OHLCV]
     before, after = (bars.loc[shared, BAR_VALUES].fillna(NO_ACTION).to_numpy() for bars in (stored, imported))
     changed = shared[~np.isclose(before, after, rtol=1e-6, atol=0, equal_nan=True).all(axis=1)]
     if len(changed):

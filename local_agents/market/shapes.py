@@ -69,7 +69,8 @@ def _all(column: Column, names: str) -> dict[str, Column]:
 
 
 PRICE_COLUMNS = ["open", "high", "low", "close"]
-BAR_VALUES = [*PRICE_COLUMNS, "volume", "dividend", "split"]
+OHLCV = [*PRICE_COLUMNS, "volume"]
+BAR_VALUES = [*OHLCV, "dividend", "split"]
 
 # A repeat is merged by min and max so that the order of imports leaves no trace.
 _SURER = {"estimated": "min(estimated, excluded.estimated)"}

@@ -9,6 +9,8 @@ from local_agents.market.shapes import PRICE_COLUMNS
 
 LONGEST_CLOSURE = pd.Timedelta(days=14)
 NO_ACTION = {"dividend": 0.0, "split": 1.0}
+# The `adjustment` of a series whose prices include its dividends.
+WITH_DIVIDENDS = "splits+dividends"
 
 
 def looks_like_split(price_ratio: pd.Series) -> pd.Series:

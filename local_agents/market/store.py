@@ -19,7 +19,7 @@ from local_agents.market.intraday_actions import with_daily_actions
 from local_agents.market.jumps import Jump, unexplained_jumps, with_declared
 from local_agents.market.kinds import Kind
 from local_agents.market.shapes import DECLARED, MEND, PROFILE
-from local_agents.market.share_basis import NO_ACTION
+from local_agents.market.share_basis import NO_ACTION, WITH_DIVIDENDS
 from local_agents.market.simulated import Signal, Simulation
 from local_agents.market.symbols import is_simulated, normalise_ticker
 from local_agents.market.tables import ORIGIN, Series, Tables
@@ -92,7 +92,10 @@ class MarketStore:
         with self._reading() as tables:
             (series,) = _require(tables.catalogue(), [ticker], kind, interval)
             series = Series(ticker, kind, series.interval)
-            rows = _declared_bars(tables, series).reset_index() if series.interval else tables.select(series)
+            if series.interval:
+                rows = _declared_bars(tables, series, tables.rows(DECLARED.name, ticker)).reset_index()
+            else:
+                rows = tables.select(series)
             if origins:
                 rows[ORIGIN] = tables.select(series, ORIGIN)[ORIGIN].map(tables.sources(series)).fillna("")
         if kind is Kind.PRICES:
@@ -156,26 +159,25 @@ class MarketStore:
             yield Tables(connection)
 
 
-def _declared_bars(tables: Tables, series: Series) -> pd.DataFrame:
+def _declared_bars(tables: Tables, series: Series, declared: pd.DataFrame) -> pd.DataFrame:
     bars = tables.bars(series.ticker, series.interval or DAILY)
-    declared = tables.rows(DECLARED.name, series.ticker)
     return with_declared(bars, days_of(series, bars.index), declared) if len(declared) else bars
 
 
 def _bars_and_jumps(tables: Tables, series: Series) -> tuple[pd.DataFrame, list[Jump]]:
-    ticker, bars = series.ticker, _declared_bars(tables, series)
+    ticker, declared = series.ticker, tables.rows(DECLARED.name, series.ticker)
+    bars = _declared_bars(tables, series, declared)
     if is_simulated(ticker):
         return bars, []
     days, stated = days_of(series, bars.index), bars["split"].notna().to_numpy()
     if series.interval != DAILY:
-        daily = _declared_bars(tables, Series(ticker, Kind.PRICES, DAILY))
-        if series.adjustment == "splits+dividends":  # They are in the prices already.
+        daily = _declared_bars(tables, Series(ticker, Kind.PRICES, DAILY), declared)
+        if series.adjustment == WITH_DIVIDENDS:  # They are in the prices already.
             daily = daily.assign(dividend=0.0)
         stated = stated | daily["split"].reindex(days).notna().to_numpy()
         bars = with_daily_actions(bars, daily, exchange_of(ticker))
     unchecked = tables.select(series, ORIGIN)[ORIGIN].to_numpy() == 0
     as_stated = bars.assign(split=bars["split"].where(stated))
-    declared = tables.rows(DECLARED.name, ticker)
     return bars, unexplained_jumps(ticker, as_stated, days, declared, unchecked, series.currency or "")
 
 

@@ -15,9 +15,8 @@ from local_agents.market.reading.result import Reading
 from local_agents.market.same_company import require_same_company
 from local_agents.market.seams import ContradictionError, SeamJumpError, with_opening_action
 from local_agents.market.shapes import DECLARED, PROFILE
+from local_agents.market.share_basis import WITH_DIVIDENDS
 from local_agents.market.tables import Series, Tables
-
-_WITH_DIVIDENDS = "splits+dividends"
 
 
 @dataclass(frozen=True)
@@ -74,9 +73,10 @@ def _joined(
     ticker = series.ticker
     _refuse_mixed_adjustments(tables, series, stored, reading)
     rows, opening = with_opening_action(stored, reading.rows, reading.previous_close, exchange_of(ticker))
-    explained = pd.DatetimeIndex(tables.rows(DECLARED.name, ticker)["date"])
     if source.several_tickers:  # One ticker's jump must not cost a market's file; runs stop at it instead.
         explained = rows.index.union(stored.index).normalize()
+    else:
+        explained = pd.DatetimeIndex(tables.rows(DECLARED.name, ticker)["date"])
     try:
         bars, changes = join_bars(stored, rows, explained=explained)
     except SeamJumpError as error:
@@ -103,7 +103,7 @@ def _refuse_mixed_adjustments(tables: Tables, series: Series, stored: pd.DataFra
     """Prices that include dividends are lowered by all later ones, which only a shared date can measure."""
     if stored.index.isin(reading.rows.index).any():
         return
-    included = [tables.adjustment(series) == _WITH_DIVIDENDS, reading.adjustment == _WITH_DIVIDENDS]
+    included = [tables.adjustment(series) == WITH_DIVIDENDS, reading.adjustment == WITH_DIVIDENDS]
     if any(included) and not all(included) and (reading.rows if included[0] else stored)["dividend"].any():
         raise ContradictionError(
             "either its prices or the stored ones include dividends, and the others do not; import a file "

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from local_agents.backtest.baselines import BASELINES, BUY_AND_HOLD, LONGEST_RULE_BARS, RULES
+from local_agents.backtest.baselines import BASELINES, BUY_AND_HOLD, lookback_of
 from local_agents.backtest.omitted import Omitted, refuse_if_ambiguous
 from local_agents.backtest.schedule import earliest_starts
 from local_agents.backtest.verdict import judge
@@ -62,7 +62,7 @@ def backtest_strategy(
     """`strategy` is a `Strategy` of the desk or one of `BASELINES`."""
     market, window = load_window(workspace, tickers, first, last, interval)
     if strategy in BASELINES:
-        market.require_explained(window.first, window.last, lookback=LONGEST_RULE_BARS * (strategy in RULES))
+        market.require_explained(window.first, window.last, lookback=lookback_of(strategy))
         targets, decided = replay.baseline_targets(strategy, market, window, settings)
         outcomes = _only_trades(len(targets)) | {Outcome.HOLD: decided - len(targets)}
         played = Played(strategy, replay.replay_baseline(strategy, market, window, settings), outcomes)

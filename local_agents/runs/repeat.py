@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from pydantic import JsonValue
 
-from local_agents.backtest.baselines import LONGEST_RULE_BARS, RULES
+from local_agents.backtest.baselines import lookback_of
 from local_agents.backtest.omitted import refuse_if_ambiguous
 from local_agents.backtest.result import Safeguard, Simulation
 from local_agents.backtest.weights_file import read_weights
@@ -118,7 +118,7 @@ def _lookback(recipe: Recipe) -> int:
     """The desk and the rules read bars from before the window."""
     if recipe.provenance.weights:
         return LOOKBACK_BARS
-    return LONGEST_RULE_BARS if isinstance(recipe.task, Play) and recipe.task.strategy in RULES else 0
+    return lookback_of(recipe.task.strategy) if isinstance(recipe.task, Play) else 0
 
 
 def _without_desk(market: Market, name: str, recipe: Recipe) -> Replayed:

@@ -5,8 +5,9 @@ import numpy as np
 from local_agents.market.actions.moves import Floats, Moves, trade_surge
 from local_agents.market.actions.splits import NEAR
 
-HUNDREDTHS = ("GBp", "ZAc", "ILA")
-_QUOTED_BOTH_WAYS = (*HUNDREDTHS, "GBP", "ZAR", "ILS")
+# Each with the currency of which it is a hundredth.
+HUNDREDTHS = {"GBp": "GBP", "ZAc": "ZAR", "ILA": "ILS"}
+_QUOTED_BOTH_WAYS = (*HUNDREDTHS, *HUNDREDTHS.values())
 _HUNDRED = float(np.log(100))
 _OWN_MOVE = 0.3
 # A share that really loses 99% overnight is traded many times more than usual.
@@ -26,10 +27,10 @@ def unit_factors(prices: Floats, volume: Floats, listed: Floats, currency: str) 
     """What each open, high, low and close is multiplied by to be in `currency`. `listed` holds splits."""
     moves, two_units = Moves.between(prices[:, 0], prices[:, -1]), has_two_units(currency)
     switches = hundredfold(moves.change)
-    if not two_units:
-        switches *= switches == hundredfold(moves.gap)
     if two_units:  # The unit may switch on the very day of a split.
         switches = np.where(switches == 0, hundredfold(moves.change + np.log(listed)), switches)
+    else:
+        switches *= switches == hundredfold(moves.gap)
     for at in np.flatnonzero(hundredfold(np.log(listed))):  # A consolidation of 100 shares is no switch.
         switches[max(at - NEAR, 0) : at + NEAR + 1] = 0
     if np.count_nonzero(switches) == 1 and switches.min() < 0:

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from local_agents.market.actions.units import has_two_units, hundredfold
+from local_agents.market.actions.units import HUNDREDTHS, has_two_units, hundredfold
 from local_agents.market.reading.result import Reading
 from local_agents.market.shapes import PRICE_COLUMNS
 
 # Each unit in which prices are quoted: its currency, and how many of it make one.
-_MINOR_UNITS = {"GBp": ("GBP", 100), "ZAc": ("ZAR", 100), "ILA": ("ILS", 100), "KWF": ("KWD", 1000)}
+_MINOR_UNITS = {minor: (major, 100) for minor, major in HUNDREDTHS.items()} | {"KWF": ("KWD", 1000)}
 
 
 def exchange_rates(paid_in: pd.Series, currency: str, per_dollar: Callable[[str], pd.Series]) -> pd.Series:

@@ -11,6 +11,7 @@ from local_agents.market.exchanges import Exchange
 from local_agents.market.reading.aliases import plain
 from local_agents.market.reading.numbers import read_numbers
 from local_agents.market.reading.table import Table
+from local_agents.market.share_basis import WITH_DIVIDENDS
 
 ACTION_FIELDS = ["dividend", "adjustment factor", *EVIDENCE]
 
@@ -66,7 +67,7 @@ def on_stored_basis(table: Table, bars: pd.DataFrame, exchange: Exchange) -> tup
     overnight = np.abs(unpaid_gaps(bars))
     table.warn(~whole & (overnight > SPLIT_SIZED), "with a large overnight move, which counts as a return")
     if included:
-        return bars, "splits+dividends"
+        return bars, WITH_DIVIDENDS
     if whole.any():
         return bars, "none"
     return bars, "splits" if has_adjusted or not unstated.all() else "unknown"

@@ -2,17 +2,15 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from local_agents.market.exchanges import NEW_YORK, Exchange
 from local_agents.market.intervals import Interval
+from local_agents.market.reading.options import Stamps
 from local_agents.market.reading.table import Table
 from local_agents.market.reading.times import time_heading
-
-Stamps = Literal["start", "end"]
 
 _SAYS_END = re.compile(r"(?<![a-z])(?:clos(?:e|ing)|end(?:ing)?)(?:time|date|ts|(?![a-z]))|结束|終了|종료")
 _SAYS_START = re.compile(r"(?<![a-z])(?:open(?:ing)?|start|begin)(?:time|date|ts|(?![a-z]))|开始|開始|시작")

@@ -6,6 +6,8 @@ from typing import Literal
 
 from local_agents.market.intervals import Interval
 
+Stamps = Literal["start", "end"]
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -24,7 +26,7 @@ class ReadOptions:
     encoding: str | None = None
     currency: str | None = None
     in_folder: bool = False
-    stamps: Literal["start", "end"] | None = None
+    stamps: Stamps | None = None
 
 
 NO_OPTIONS = ReadOptions()
