@@ -13,12 +13,12 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from benchmarks.ask_marking import AS_OF, faults, load_cases
-from local_agents.cli.text import table, usage_line
+from local_agents.app.ask import run_ask
+from local_agents.app.workspace import Workspace
 from local_agents.config import parse_assignments, validated
-from local_agents.market.simulated import Signal, simulate
-from local_agents.runs.ask import run_ask
-from local_agents.runs.settings import Settings
-from local_agents.runs.workspace import Workspace
+from local_agents.market.simulated.market import Signal, simulate
+from local_agents.report.terminal import table, usage_line
+from local_agents.settings import Settings
 
 _LEAST_ROUTES, _LEAST_CASES, _MOST_SECONDS = 0.85, 0.75, 15
 _TIMED = (

@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 from pydantic_core import to_json
 
-from local_agents.ask.answering import Answer
+from local_agents.ask.answer import Answer
 from local_agents.market.kinds import Kind
-from local_agents.market.store import MarketStore
+from local_agents.market.store.market_store import MarketStore
 
 Case = dict[str, Any]
 

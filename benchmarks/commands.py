@@ -9,8 +9,8 @@ from statistics import median
 from time import perf_counter
 from typing import Any
 
-from local_agents.cli.text import table
-from local_agents.runs.workspace import Workspace
+from local_agents.app.workspace import Workspace
+from local_agents.report.terminal import table
 
 PROGRAM = Path(sys.executable).with_name("local-agents")
 _AT_ONCE = ("--help", "tune --help", "data import --help", "--wrong", "tune --wrong", "backtest AAPL --wrong")

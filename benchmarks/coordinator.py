@@ -16,13 +16,13 @@ from typing import Any
 
 from benchmarks.stormy import SETTINGS, ScriptedPanel, stormy_market
 from local_agents.backtest.window import Window
-from local_agents.cli.text import table
 from local_agents.config import with_values
-from local_agents.desk.record import Decision
-from local_agents.market.evidence.price_history import price_risk
-from local_agents.runs import replay
-from local_agents.runs.learn import learn_coordinator, net_score
-from local_agents.runs.settings import Settings
+from local_agents.desk.decision import Decision
+from local_agents.evidence.price_history import price_risk
+from local_agents.learning.coordinator.learn import learn_coordinator, net_score
+from local_agents.report.terminal import table
+from local_agents.settings import Settings
+from local_agents.strategies import desk as replay
 
 Values = dict[str, Any]
 

@@ -17,15 +17,14 @@ from benchmarks.random_weights import QWEN3_4B, write_random_model
 from benchmarks.rivals import Answer, Bench, llama_server, stock_outlines
 from benchmarks.server_build import server_binary
 from benchmarks.workload import Waves, load_workload
-from local_agents.cli.text import table
-from local_agents.llm.cache import CallCache
-from local_agents.llm.cached_model import CachedModel
-from local_agents.llm.calls import Call, Generate, Reply
-from local_agents.llm.engine import Engine
-from local_agents.llm.library import Weights
-from local_agents.llm.loading import load_model, read_vocabulary
-from local_agents.llm.profiles import ModelSettings, Profile, choose_profile
-from local_agents.runs.workspace import Workspace
+from local_agents.app.workspace import Workspace
+from local_agents.llm.backends.llama_cpp.engine import Engine
+from local_agents.llm.backends.llama_cpp.loading import load_model, read_vocabulary
+from local_agents.llm.cache import CachedModel, CallCache
+from local_agents.llm.model import Call, Generate, Reply
+from local_agents.llm.model_files.library import Weights
+from local_agents.llm.model_files.profiles import ModelSettings, Profile, choose_profile
+from local_agents.report.terminal import table
 
 _OURS, _LIMIT, _HARDER_LIMIT = "our engine", "the limit", "the limit, short prompts batched"
 _CALLS_A_SAMPLE = 75

@@ -10,7 +10,7 @@ from typing import Any
 import llama_cpp
 
 from benchmarks.rivals import Bench
-from local_agents.llm.calls import Generate, Reply
+from local_agents.llm.model import Generate, Reply
 
 _DEPTH = 96  # about the length of the workload's prompts
 _PROMPT_SHAPES = ((1, 64), (1, 128), (1, 512), (4, 64))  # sequences, and the tokens of each

@@ -14,14 +14,14 @@ from time import perf_counter, process_time
 import numpy as np
 import pandas as pd
 
-from local_agents.cli.text import table
-from local_agents.market.evidence.options import EvidenceOptions
-from local_agents.market.evidence.tools import TOOLS
-from local_agents.market.exchanges import NEW_YORK
+from local_agents.evidence.options import EvidenceOptions
+from local_agents.evidence.tools import TOOLS
+from local_agents.market.calendar.exchanges import NEW_YORK
 from local_agents.market.kinds import Kind
-from local_agents.market.simulated import Signal, simulate
-from local_agents.market.simulated_headlines import write_headline
-from local_agents.market.store import MarketStore
+from local_agents.market.simulated.headlines import write_headline
+from local_agents.market.simulated.market import Signal, simulate
+from local_agents.market.store.market_store import MarketStore
+from local_agents.report.terminal import table
 
 _FIRST, _LAST = pd.Timestamp("2015-01-01"), pd.Timestamp("2024-12-31")
 _DECISIONS_A_TICKER = 100

@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from local_agents.llm.calls import Call, Reply, Score
-from local_agents.llm.library import ModelLibrary
-from local_agents.runs.workspace import Workspace
+from local_agents.app.workspace import Workspace
+from local_agents.llm.model import Call, Reply, Score
+from local_agents.llm.model_files.library import ModelLibrary
 from tests.scripted import fitting_json
 
 _GOOD = re.compile(
@@ -54,6 +54,6 @@ def scripted_workspace(model: Callable[[str], object] = Reader) -> Iterator[Work
     with (
         TemporaryDirectory() as folder,
         patch.object(ModelLibrary, "resolve", lambda _, name: SimpleNamespace(name=name, sha256=name)),
-        patch("local_agents.runs.panel.Engine", lambda weights, *_: model(weights.name)),
+        patch("local_agents.llm.pool.Engine", lambda weights, *_: model(weights.name)),
     ):
         yield Workspace(Path(folder), Path(folder))

@@ -21,9 +21,9 @@ import requests
 
 from benchmarks.server_build import server_binary
 from benchmarks.workload import Waves
-from local_agents.llm.calls import Call, Generate
-from local_agents.llm.placement import CONTEXT, CPU_CELLS
-from local_agents.llm.vocabulary import Vocabulary
+from local_agents.llm.backends.llama_cpp.placement import CONTEXT, CPU_CELLS
+from local_agents.llm.backends.llama_cpp.vocabulary import Vocabulary
+from local_agents.llm.model import Call, Generate
 
 Answer = Callable[[list[Call]], list[str]]  # a wave in; the text of each generate call out
 

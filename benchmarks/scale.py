@@ -19,16 +19,16 @@ from benchmarks.readers import scripted_workspace
 from local_agents.backtest.window import Window, sessions
 from local_agents.cli.main import main as run_command
 from local_agents.cli.study_summary import study_document, study_text
-from local_agents.cli.text import table
 from local_agents.config import with_values
 from local_agents.market.kinds import Kind
-from local_agents.market.simulated import Signal, simulate
+from local_agents.market.simulated.market import Signal, simulate
 from local_agents.market.view import Market
-from local_agents.runs.settings import Settings
-from local_agents.runs.study_plan import StudyPlan
-from local_agents.runs.tune import run_study
+from local_agents.report.terminal import table
+from local_agents.settings import Settings
 from local_agents.tune.definition import StudyDefinition, built_in_study, read_definition
+from local_agents.tune.plan import StudyPlan
 from local_agents.tune.split import split_sessions
+from local_agents.tune.study import run_study
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from local_agents.llm.hardware import is_apple_silicon
+from local_agents.llm.model_files.hardware import is_apple_silicon
 from scripts.llama_build import PACKAGE
 
 _UNUSED = ("BUILD_TESTS", "BUILD_EXAMPLES", "BUILD_APP", "BUILD_UI", "USE_PREBUILT_UI", "OPENSSL")

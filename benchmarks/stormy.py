@@ -17,14 +17,14 @@ import pandas as pd
 
 from local_agents.backtest.window import Window
 from local_agents.config import with_values
-from local_agents.desk.meeting import Models
-from local_agents.desk.protocol import Desk
-from local_agents.desk.record import Decision
-from local_agents.desk.roles import Tier
-from local_agents.desk.staff import Staff
-from local_agents.llm.calls import Call, Reply, Score
+from local_agents.desk.decision import Decision
+from local_agents.desk.desk import Desk
+from local_agents.desk.roster import Staff
+from local_agents.desk.transcript import Models
+from local_agents.llm.model import Call, Reply, Score
+from local_agents.llm.model_files.profiles import Tier
 from local_agents.market.view import Market, MarketView
-from local_agents.runs.settings import Settings
+from local_agents.settings import Settings
 from tests.scripted import client_of, fitting_json
 
 TICKERS = ("SIM-A", "SIM-B", "SIM-C", "SIM-D")

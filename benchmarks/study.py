@@ -18,16 +18,16 @@ import pandas as pd
 from scipy.stats import mannwhitneyu
 
 from benchmarks.commands import run_json
+from local_agents.app.workspace import Workspace
 from local_agents.backtest.window import Window
-from local_agents.cli.text import table
 from local_agents.config import flattened, read_toml, validated, with_values
-from local_agents.desk.record import Decision, Outcome
-from local_agents.market.simulated import Signal, simulate
+from local_agents.desk.decision import Decision, Outcome
+from local_agents.llm.pool import Panel
+from local_agents.market.simulated.market import Signal, simulate
 from local_agents.market.view import MarketView
-from local_agents.runs.panel import Panel
-from local_agents.runs.replay import scheduled_views
-from local_agents.runs.settings import Settings
-from local_agents.runs.workspace import Workspace
+from local_agents.report.terminal import table
+from local_agents.settings import Settings
+from local_agents.strategies.desk import scheduled_views
 
 
 def main() -> None:

@@ -8,15 +8,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.commands import run_json
+from local_agents.app.workspace import Workspace
 from local_agents.backtest.window import Window
 from local_agents.config import with_values
 from local_agents.desk.roles import Role
-from local_agents.market.reading.options import ReadOptions
-from local_agents.runs.importing import import_path
-from local_agents.runs.panel import Panel
-from local_agents.runs.replay import scheduled_views
-from local_agents.runs.settings import Settings
-from local_agents.runs.workspace import Workspace
+from local_agents.ingest.sources import import_path
+from local_agents.ingest.tabular.options import ReadOptions
+from local_agents.llm.pool import Panel
+from local_agents.settings import Settings
+from local_agents.strategies.desk import scheduled_views
 
 
 def main() -> None:

@@ -15,17 +15,17 @@ from statistics import median
 from unittest.mock import patch
 
 from benchmarks.readers import scripted_workspace
+from local_agents.app.workspace import Workspace
 from local_agents.backtest.verdict import Verdict, judge
-from local_agents.cli.text import table
 from local_agents.config import with_values
-from local_agents.desk.record import count_made, count_outcomes, is_one_sided
+from local_agents.desk.decision import count_made, count_outcomes, is_one_sided
 from local_agents.llm.client import Client, Question, Scored
-from local_agents.market.simulated import Signal, simulate
+from local_agents.llm.pool import Panel
+from local_agents.market.simulated.market import Signal, simulate
 from local_agents.market.view import Market
-from local_agents.runs.panel import Panel
-from local_agents.runs.replay import replay_buy_and_hold, replay_decisions, scheduled_views
-from local_agents.runs.settings import Settings
-from local_agents.runs.workspace import Workspace
+from local_agents.report.terminal import table
+from local_agents.settings import Settings
+from local_agents.strategies.desk import replay_buy_and_hold, replay_decisions, scheduled_views
 from local_agents.tune.split import split_sessions
 
 _Judged = tuple[Verdict, int, float, float]

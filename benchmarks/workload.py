@@ -12,22 +12,19 @@ from tempfile import TemporaryDirectory
 
 from pydantic import TypeAdapter
 
+from local_agents.app.workspace import Workspace
 from local_agents.backtest.window import Window
-from local_agents.desk.meeting import Models
-from local_agents.desk.protocol import Desk
-from local_agents.desk.roles import Tier
+from local_agents.desk.desk import Desk
+from local_agents.desk.transcript import Models
+from local_agents.llm.backends.llama_cpp.engine import Engine
 from local_agents.llm.batcher import Batcher
-from local_agents.llm.cache import CallCache
-from local_agents.llm.cached_model import CachedModel
-from local_agents.llm.calls import Call, Failure, Model, Reply
+from local_agents.llm.cache import CachedModel, CallCache
 from local_agents.llm.client import Client
-from local_agents.llm.engine import Engine
-from local_agents.llm.profiles import CPU
-from local_agents.llm.usage import Usage
-from local_agents.market.simulated import Signal, simulate
-from local_agents.runs.replay import scheduled_views
-from local_agents.runs.settings import Settings
-from local_agents.runs.workspace import Workspace
+from local_agents.llm.model import Call, Failure, Model, Reply, Usage
+from local_agents.llm.model_files.profiles import CPU, Tier
+from local_agents.market.simulated.market import Signal, simulate
+from local_agents.settings import Settings
+from local_agents.strategies.desk import scheduled_views
 
 Waves = list[list[Call]]
 

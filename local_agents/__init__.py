@@ -12,7 +12,7 @@ from local_agents.errors import BadInputError, LocalAgentsError
 if TYPE_CHECKING:
     from local_agents.api.results import BacktestResult, DecideResult, TuneResult
     from local_agents.api.workspace import Workspace
-    from local_agents.market.evidence.facts import Evidence, facts_of, in_words
+    from local_agents.evidence.facts import Evidence, facts_of, in_words
     from local_agents.market.view import MarketView
 
 __all__ = [
@@ -30,7 +30,7 @@ __all__ = [
 _MODULES = {
     "Workspace": "api.workspace",
     **dict.fromkeys(("BacktestResult", "DecideResult", "TuneResult"), "api.results"),
-    **dict.fromkeys(("Evidence", "facts_of", "in_words"), "market.evidence.facts"),
+    **dict.fromkeys(("Evidence", "facts_of", "in_words"), "evidence.facts"),
     "MarketView": "market.view",
 }
 

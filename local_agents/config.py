@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from functools import reduce
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast, dataclass_transform
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.dataclasses import dataclass
 from pydantic_core import ErrorDetails
 
 from local_agents.errors import BadInputError
@@ -159,3 +160,20 @@ def _keys(kind: type[BaseModel]) -> list[str]:
         group = isinstance(field.default, BaseModel)
         keys += [f"{name}.{key}" for key in _keys(type(field.default))] if group else [field.alias or name]
     return keys
+
+
+_Record = TypeVar("_Record")
+
+
+class Frozen(BaseModel):
+    """Immutable, and strict about names so that a misspelt setting is an error."""
+
+    # Defaults are validated so that they have the same type as the same value read from a file.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
+
+
+@dataclass_transform(kw_only_default=True)
+def compact(record: type[_Record]) -> type[_Record]:
+    """As `Frozen`, for a record that a run holds by the ten thousand: it takes up to 1 KB less."""
+    checked = dataclass(record, slots=True, kw_only=True, config=Frozen.model_config)
+    return cast(type[_Record], checked)

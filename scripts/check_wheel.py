@@ -9,7 +9,7 @@ import zipfile
 from importlib.metadata import distribution
 from pathlib import Path
 
-from local_agents.runs.workspace import Workspace
+from local_agents.app.workspace import Workspace
 from scripts.llama_build import PACKAGE
 
 ROOT = Path(__file__).resolve().parent.parent

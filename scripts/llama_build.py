@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from local_agents.errors import LocalAgentsError
-from local_agents.llm.hardware import gpu_memory_gb, is_apple_silicon
+from local_agents.llm.model_files.hardware import gpu_memory_gb, is_apple_silicon
 
 PACKAGE = "llama-cpp-python"
 

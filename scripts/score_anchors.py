@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from local_agents.ask.reading import READING
-from local_agents.llm.profiles import CPU, ModelSettings
-from local_agents.runs.panel import Panel
-from local_agents.runs.workspace import Workspace
+from local_agents.app.workspace import Workspace
+from local_agents.ask.router import READING
+from local_agents.llm.model_files.profiles import CPU, ModelSettings
+from local_agents.llm.pool import Panel
 
 
 def main() -> None:

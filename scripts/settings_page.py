@@ -7,7 +7,7 @@ from typing import get_args
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from local_agents.runs.settings import Settings
+from local_agents.settings import Settings
 
 _HEAD = """\
 # Settings

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from joblib import cpu_count
 
-from local_agents.llm.engine import Engine
-from local_agents.llm.profiles import CPU
-from local_agents.market.simulated import Signal, simulate
-from local_agents.runs.workspace import Workspace
+from local_agents.app.workspace import Workspace
+from local_agents.llm.backends.llama_cpp.engine import Engine
+from local_agents.llm.model_files.profiles import CPU
+from local_agents.market.simulated.market import Signal, simulate
 
 ROOT = Path(__file__).parent.parent
 LIBRARY = Workspace.from_environment().library  # `make test` pulls the CPU pair into it

@@ -7,9 +7,8 @@ import zlib
 from dataclasses import replace
 
 from local_agents.llm.batcher import Batcher
-from local_agents.llm.calls import ModelError, Reply, Score
 from local_agents.llm.client import Client, Generated, Scored
-from local_agents.llm.usage import Usage
+from local_agents.llm.model import ModelError, Reply, Score, Usage
 
 GOOD = re.compile(r"\b(rose|above|positive|pass|normal|small|higher|beats|record|gains|profit|growth)\b")
 BAD = re.compile(r"\b(fell|below|negative|flag|high|large|lower|misses|loss|loses|cuts|weak|fraud)\b")

@@ -12,7 +12,7 @@ import pandas as pd
 from pydantic import ConfigDict, Field, InstanceOf, TypeAdapter, ValidationError
 
 from local_agents.errors import BadInputError
-from local_agents.market.instants import parse_day
+from local_agents.market.calendar.instants import parse_day
 
 # The last part of each annotation is what an error asks for.
 Text = Annotated[str, "a string"]

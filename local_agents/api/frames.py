@@ -7,11 +7,12 @@ from typing import Any
 import pandas as pd
 
 from local_agents.api.results import BacktestResult, DecideResult, TuneResult
+from local_agents.app import decide
 from local_agents.backtest.metrics import Metrics
-from local_agents.desk.record import Decision
-from local_agents.market.importer import FolderImport
-from local_agents.runs import backtest_result, decide
-from local_agents.runs.study_result import StudyResult
+from local_agents.desk.decision import Decision
+from local_agents.ingest.importer import FolderImport
+from local_agents.strategies import assessment as backtest_result
+from local_agents.tune.result import StudyResult
 from local_agents.tune.trial import pareto_front
 
 _Columns = Mapping[str, type | str]

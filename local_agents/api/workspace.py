@@ -30,24 +30,24 @@ from local_agents.api.arguments import (
     text_of,
 )
 from local_agents.api.results import BacktestResult, DecideResult, TuneResult
-from local_agents.backtest.baselines import BASELINES
-from local_agents.backtest.omitted import Omitted
+from local_agents.app import workspace
+from local_agents.app.backtest import backtest_strategy, backtest_weights
+from local_agents.app.decide import run_decide
 from local_agents.config import merged, nested, validated
-from local_agents.desk.protocol import Strategy
+from local_agents.desk.desk import Strategy
 from local_agents.errors import BadInputError
-from local_agents.market.corrections import declare_splits, parse_split, remove
-from local_agents.market.intervals import Interval
+from local_agents.ingest.readers.portfolio import read_portfolio
+from local_agents.ingest.sources import import_frame, import_path, report_import, require_whole
+from local_agents.ingest.tabular.options import ReadOptions
+from local_agents.market.calendar.intervals import Interval
 from local_agents.market.kinds import Kind, parse_kind
-from local_agents.market.reading.options import ReadOptions
-from local_agents.market.simulated import Signal, simulate
-from local_agents.runs import workspace
-from local_agents.runs.backtest import backtest_strategy, backtest_weights
-from local_agents.runs.decide import run_decide
-from local_agents.runs.importing import import_frame, import_path, report_import, require_whole
-from local_agents.runs.portfolio_file import read_portfolio
-from local_agents.runs.settings import Settings, read_config
-from local_agents.runs.study_plan import StudyRequest, plan_study
-from local_agents.runs.tune import run_study
+from local_agents.market.simulated.market import Signal, simulate
+from local_agents.market.store.corrections import declare_splits, parse_split, remove
+from local_agents.settings import Settings, read_config
+from local_agents.strategies.baselines import BASELINES
+from local_agents.strategies.weights import Omitted
+from local_agents.tune.plan import StudyRequest, plan_study
+from local_agents.tune.study import run_study
 
 
 class Workspace:

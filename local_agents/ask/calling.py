@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from local_agents.ask.inquiry import Inquiry
-from local_agents.ask.results import NewsSearch, Refusal
+from local_agents.ask.mcp.results import NewsSearch, Refusal
 from local_agents.llm.client import Client
 from local_agents.llm.tool_loop import Observation, Schema, ToolCall, call_schema
 

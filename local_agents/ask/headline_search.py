@@ -9,14 +9,14 @@ import pandas as pd
 
 from local_agents.ask.calling import ListedTool
 from local_agents.ask.inquiry import Inquiry
-from local_agents.ask.results import Headline, NewsSearch
-from local_agents.frozen import Frozen
-from local_agents.market.evidence.headlines import headlines
-from local_agents.market.evidence.options import EvidenceOptions
-from local_agents.market.exchanges import exchange_of, local_day
+from local_agents.ask.mcp.results import Headline, NewsSearch
+from local_agents.config import Frozen
+from local_agents.evidence.headlines import headlines
+from local_agents.evidence.options import EvidenceOptions
+from local_agents.market.calendar.exchanges import exchange_of, local_day
 from local_agents.market.kinds import Kind
-from local_agents.market.shapes import BARS
-from local_agents.market.store import MarketStore
+from local_agents.market.store.market_store import MarketStore
+from local_agents.market.store.schemas import BARS
 from local_agents.market.view import Market
 
 _MOST_HEADLINES = 6

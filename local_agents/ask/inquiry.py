@@ -9,18 +9,18 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from local_agents.ask.claims import Claim, find_claim
-from local_agents.ask.companies import STAND_IN, Named, Names, find_companies
-from local_agents.ask.periods import Period, find_periods
-from local_agents.ask.results import MOST_COMPARED
+from local_agents.ask.mcp.results import MOST_COMPARED
+from local_agents.ask.parse.companies import STAND_IN, Named, Names, find_companies
+from local_agents.ask.parse.periods import Period, find_periods
+from local_agents.ask.parse.premise import Claim, find_claim
 from local_agents.errors import BadInputError
-from local_agents.market.evidence.identity import Identity, listed_names
-from local_agents.market.evidence.quotes import plain
-from local_agents.market.exchanges import NEW_YORK, local_day
-from local_agents.market.instants import parse_instant
-from local_agents.market.intervals import DAILY
+from local_agents.evidence.identity import Identity, listed_names
+from local_agents.evidence.quotes import plain
+from local_agents.market.calendar.exchanges import NEW_YORK, local_day
+from local_agents.market.calendar.instants import parse_instant
+from local_agents.market.calendar.intervals import DAILY
 from local_agents.market.kinds import Kind
-from local_agents.market.store import MarketStore
+from local_agents.market.store.market_store import MarketStore
 
 LONGEST_QUESTION = 300
 _MOST_PERIODS = 3

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from local_agents.ask.calling import write_call
-from local_agents.ask.claims import MOVE
-from local_agents.ask.companies import STAND_INS
 from local_agents.ask.headline_search import SEARCH_NEWS, Query, search_news
 from local_agents.ask.inquiry import Inquiry
-from local_agents.ask.periods import Period, rolling
-from local_agents.ask.results import Headline, NewsSearch
-from local_agents.ask.words import uncommon_words
-from local_agents.desk.briefs import load_brief
+from local_agents.ask.mcp.results import Headline, NewsSearch
+from local_agents.ask.parse.companies import STAND_INS
+from local_agents.ask.parse.periods import Period, rolling
+from local_agents.ask.parse.premise import MOVE
+from local_agents.ask.parse.words import uncommon_words
+from local_agents.desk.prompt_sets import load_brief
 from local_agents.llm.client import Client
 from local_agents.llm.tool_loop import Observation, ToolCall, use_tools
-from local_agents.market.store import MarketStore
+from local_agents.market.store.market_store import MarketStore
 
 Seen = Observation[NewsSearch]
 Tones = dict[Headline, float]

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from local_agents.ask.calling import write_call
-from local_agents.ask.connection import Connection
 from local_agents.ask.inquiry import Inquiry
-from local_agents.ask.periods import DAY, Period, rolling
-from local_agents.ask.reading import KINDS, Models, QuestionKind, Route, choose
-from local_agents.ask.results import Comparison, Figures, FinancialGrowth, Measure, Refusal
+from local_agents.ask.mcp.client import Connection
+from local_agents.ask.mcp.results import Comparison, Figures, FinancialGrowth, Measure, Refusal
+from local_agents.ask.parse.periods import DAY, Period, rolling
+from local_agents.ask.router import KINDS, Models, QuestionKind, Route, choose
 from local_agents.llm.tool_loop import Observation, ToolCall, use_tools
 
 Seen = Observation[Figures | Comparison | Refusal]

@@ -2,13 +2,20 @@
 
 from statistics import fmean
 
-from local_agents.ask.claims import Claim, figure_named
+from local_agents.ask.mcp.results import (
+    DayMove,
+    Figures,
+    FinancialGrowth,
+    Headline,
+    NewsSearch,
+    PeriodStatistics,
+)
 from local_agents.ask.news import Tones
-from local_agents.ask.periods import DAY, Period
-from local_agents.ask.results import DayMove, Figures, FinancialGrowth, Headline, NewsSearch, PeriodStatistics
-from local_agents.ask.wording import cited, is_quarterly, joined, main_change
-from local_agents.market.evidence.mood import mood
-from local_agents.market.evidence.quotes import ABOUT_THE_BUSINESS
+from local_agents.ask.parse.periods import DAY, Period
+from local_agents.ask.parse.premise import Claim, figure_named
+from local_agents.ask.text import cited, is_quarterly, joined, main_change
+from local_agents.evidence.mood import mood
+from local_agents.evidence.quotes import ABOUT_THE_BUSINESS
 
 _LEAN = 0.08  # how far from even a tone must be to count as good or bad
 _LEAST_SHARE_OF_A_STEP = 1 / 3

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from local_agents.ask.claims import Claim, figure_named
-from local_agents.ask.results import (
+from local_agents.ask.mcp.results import (
     Comparison,
     Figures,
     FinancialGrowth,
     PeriodStatistics,
     ValuationRatios,
 )
-from local_agents.ask.wording import (
+from local_agents.ask.parse.premise import Claim, figure_named
+from local_agents.ask.text import (
     FIGURE_NAMES,
     flow_move,
     is_quarterly,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from local_agents.frozen import Frozen
+from local_agents.config import Frozen
 
 BasisPoints = Annotated[float, Field(ge=0, le=1000)]
 

@@ -6,11 +6,12 @@ from enum import Enum
 import numpy as np
 import pandas as pd
 
-from local_agents.backtest.bar_status import BarStatus, session_bars, statuses
-from local_agents.backtest.calendar import missing_sessions, open_days
-from local_agents.backtest.prices import SESSIONS_TO_DELISTING
-from local_agents.backtest.window import Window, days_of, sessions
-from local_agents.market.exchanges import exchange_of
+from local_agents.backtest.simulator.prices import SESSIONS_TO_DELISTING
+from local_agents.backtest.window import Window, sessions
+from local_agents.market.bar_status import BarStatus, session_bars, statuses
+from local_agents.market.bar_times import days_of
+from local_agents.market.calendar.exchanges import exchange_of
+from local_agents.market.calendar.open_days import missing_sessions, open_days
 from local_agents.market.kinds import Kind
 from local_agents.market.share_basis import looks_like_split
 from local_agents.market.symbols import is_simulated

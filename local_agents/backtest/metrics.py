@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from local_agents.frozen import Frozen
+from local_agents.config import Frozen
 
 # A deviation or a drawdown below this is rounding, and dividing by it would give an absurd ratio.
 ROUNDING = 1e-12
@@ -74,3 +74,7 @@ def sharpe(returns: ArrayLike, periods_per_year: float, risk_free_rate: float = 
 
 def period_return(yearly_rate: float, periods_per_year: float) -> float:
     return float((1 + yearly_rate) ** (1 / periods_per_year) - 1)
+
+
+# Without a floor, a trial that hardly traded wins on its tiny drawdown.
+DRAWDOWN_FLOOR_PERCENT = 5

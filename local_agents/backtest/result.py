@@ -7,7 +7,7 @@ from enum import StrEnum
 import pandas as pd
 
 from local_agents.backtest.metrics import Metrics, compounded
-from local_agents.frozen import Frozen
+from local_agents.config import Frozen
 
 
 class FillReason(StrEnum):

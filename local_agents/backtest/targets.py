@@ -5,7 +5,7 @@ from typing import Protocol, Self
 
 from pydantic import AwareDatetime, PositiveFloat, PositiveInt, model_validator
 
-from local_agents.frozen import Frozen
+from local_agents.config import Frozen
 from local_agents.risk.order import Order, Side, check_prices
 
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy.special import stdtr
 
 from local_agents.backtest.metrics import ROUNDING, compounded
-from local_agents.backtest.prices import align_prices, total_returns
 from local_agents.backtest.result import Simulation
-from local_agents.frozen import Frozen
+from local_agents.backtest.simulator.prices import align_prices, total_returns
+from local_agents.config import Frozen
 from local_agents.market.view import Market
 
 MIN_DAYS = 60

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from local_agents.backtest.bar_status import session_bars
-from local_agents.backtest.calendar import missing_sessions
+from local_agents.config import Frozen
 from local_agents.errors import BadInputError
-from local_agents.frozen import Frozen
-from local_agents.market.exchanges import exchange_of
+from local_agents.market.bar_status import session_bars
+from local_agents.market.bar_times import bars_a_session, days_of
+from local_agents.market.calendar.exchanges import exchange_of
+from local_agents.market.calendar.open_days import missing_sessions
 from local_agents.market.view import Market
 
 
@@ -63,21 +64,3 @@ def elapsed_starts(market: Market, starts: pd.DatetimeIndex) -> pd.DatetimeIndex
         offsets = np.arange(bars_a_session(market)) * market.interval.length.to_numpy()
         missing = pd.DatetimeIndex((opens[:, None] + offsets).ravel())
     return pd.DatetimeIndex(np.union1d(starts.to_numpy(), missing.to_numpy()), name="date")
-
-
-def bars_a_session(market: Market) -> int:
-    return market.periods_per_year // market.days_per_year
-
-
-def days_of(market: Market, starts: pd.DatetimeIndex) -> pd.DatetimeIndex:
-    """The trading day of each bar, which for an intraday bar goes by the exchange's clock."""
-    if market.interval.daily:
-        return starts
-    return exchange_of(min(market.tickers)).local_dates(starts).rename("date")
-
-
-def opens_of(market: Market, ticker: str, starts: pd.DatetimeIndex) -> pd.DatetimeIndex:
-    """The instant at which each of these bars of the ticker opens."""
-    if starts.empty:
-        return starts.tz_localize(dt.UTC)
-    return exchange_of(ticker).opens(starts) if market.interval.daily else starts.tz_localize(dt.UTC)

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from local_agents.errors import BadInputError
 
 if TYPE_CHECKING:
-    from local_agents.market.intervals import Interval
-    from local_agents.runs.settings import Settings
-    from local_agents.runs.workspace import Workspace
+    from local_agents.app.workspace import Workspace
+    from local_agents.market.calendar.intervals import Interval
+    from local_agents.settings import Settings
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -100,12 +100,12 @@ def _add_deferred(
 
 
 def _interval(text: str) -> "Interval":
-    from local_agents.market.intervals import Interval
+    from local_agents.market.calendar.intervals import Interval
 
     return Interval.parse(text)
 
 
 def _day(text: str) -> date:
-    from local_agents.market.instants import parse_day
+    from local_agents.market.calendar.instants import parse_day
 
     return parse_day(text)

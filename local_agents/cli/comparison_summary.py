@@ -2,11 +2,11 @@
 
 from dataclasses import astuple
 
-from local_agents.cli.text import paragraphs, table, usage_line
-from local_agents.llm.usage import Usage
-from local_agents.report.wording.tables import METRIC_HEADINGS, metric_cells
-from local_agents.runs.comparison import Comparison
-from local_agents.runs.comparison_wording import comparison_notes, strategy_cells, windows_text
+from local_agents.llm.model import Usage
+from local_agents.report.blocks import METRIC_HEADINGS, metric_cells
+from local_agents.report.comparison import comparison_notes, strategy_cells, windows_text
+from local_agents.report.terminal import paragraphs, table, usage_line
+from local_agents.strategies.assessment import Comparison
 
 
 def comparison_text(found: Comparison) -> str:

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from local_agents.market.intervals import Interval
-    from local_agents.market.reading.options import ReadOptions
+    from local_agents.ingest.tabular.options import ReadOptions
+    from local_agents.market.calendar.intervals import Interval
 
 
 def add_file_options(parser: ArgumentParser, *, market_data: bool = False) -> None:
@@ -34,7 +34,7 @@ def add_file_options(parser: ArgumentParser, *, market_data: bool = False) -> No
 
 
 def file_options(arguments: Namespace, interval: "Interval | None" = None) -> "ReadOptions":
-    from local_agents.market.reading.options import ReadOptions
+    from local_agents.ingest.tabular.options import ReadOptions
 
     return ReadOptions(
         date_format=arguments.date_format,

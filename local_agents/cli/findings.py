@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from local_agents.cli.text import table
-from local_agents.report.wording.findings import estimate_lines, roles_note, roles_table
+from local_agents.report.findings import estimate_lines, roles_note, roles_table
+from local_agents.report.terminal import table
 
 if TYPE_CHECKING:
+    from local_agents.backtest.statistics import Estimates
     from local_agents.backtest.verdict import Judgement
-    from local_agents.tune.process import Process
-    from local_agents.tune.significance import Estimates
+    from local_agents.strategies.diagnostics import Process
 
 
 def verdict_text(judgement: "Judgement", estimates: "Estimates | None", flags: Sequence[str]) -> str:

@@ -7,11 +7,11 @@ import sys
 import traceback
 from collections.abc import Callable, Sequence
 
-from local_agents.cli import (
+from local_agents.cli.command import Context, Output, common_options, read_deferred
+from local_agents.cli.commands import (
     ask,
     backtest,
     cache,
-    data,
     decide,
     doctor,
     export,
@@ -22,9 +22,9 @@ from local_agents.cli import (
     tune,
     ui,
 )
-from local_agents.cli.command import Context, Output, common_options, read_deferred
-from local_agents.cli.text import inert, inert_json
+from local_agents.cli.commands.data import group as data
 from local_agents.errors import BadInputError, LocalAgentsError
+from local_agents.report.terminal import inert, inert_json
 
 _DONE, _FAILED, _BAD_INPUT, _INTERRUPTED = 0, 1, 2, 130
 
@@ -74,9 +74,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _context(options: argparse.Namespace) -> Context:
+    from local_agents.app.workspace import Workspace
     from local_agents.config import merged, parse_assignments, validated
-    from local_agents.runs.settings import Settings, read_config
-    from local_agents.runs.workspace import Workspace
+    from local_agents.settings import Settings, read_config
 
     config, pinned = read_config(options.config), parse_assignments(options.set)
     workspace = Workspace.from_environment(cluster=options.cluster)

@@ -2,19 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from local_agents.cli.text import one_line, simulated_mark
-from local_agents.desk.record import Decision
-from local_agents.report.wording.minutes import (
-    SCALE,
-    Cited,
-    Entry,
-    Remark,
-    Said,
-    minutes,
-    order_text,
-    outcome_line,
-)
-from local_agents.runs.portfolio import SizedOrder
+from local_agents.desk.decision import Decision
+from local_agents.report.decision import SCALE, Cited, Entry, Remark, Said, minutes, order_text, outcome_line
+from local_agents.report.terminal import one_line, simulated_mark
+from local_agents.risk.sizing import SizedOrder
 
 
 def describe(decision: Decision, *, in_full: bool = False) -> str:

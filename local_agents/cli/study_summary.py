@@ -4,11 +4,11 @@ from typing import Any
 
 from local_agents.backtest.window import Window
 from local_agents.cli.findings import verdict_text
-from local_agents.cli.text import paragraphs, table, usage_line
-from local_agents.report.wording.findings import process_lines
-from local_agents.runs import study_wording as wording
-from local_agents.runs.holdout import Holdout
-from local_agents.runs.study_result import LearnedCoordinator, Search, StudyResult
+from local_agents.report import study_findings as wording
+from local_agents.report.findings import process_lines
+from local_agents.report.terminal import paragraphs, table, usage_line
+from local_agents.tune.holdout import Holdout
+from local_agents.tune.result import LearnedCoordinator, Search, StudyResult
 from local_agents.tune.trial import Trial, pareto_front
 
 _TRIALS_SHOWN, _SETTINGS_SHOWN = 6, 8

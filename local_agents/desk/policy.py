@@ -9,11 +9,10 @@ from typing import Annotated, Literal, Self
 import tomli_w
 from pydantic import Field, model_validator
 
-from local_agents.config import FORMAT_VERSION, read_toml, validated
+from local_agents.config import FORMAT_VERSION, Frozen, read_toml, validated
 from local_agents.desk.coordinator import MOST_ROUNDS, DebateState, Move, by_track_record
 from local_agents.desk.settings import DeskSettings
 from local_agents.errors import BadInputError
-from local_agents.frozen import Frozen
 
 Feature = Literal[
     "constant",

@@ -4,7 +4,8 @@ from enum import StrEnum
 
 from pydantic import Field
 
-from local_agents.frozen import Frozen
+from local_agents.config import Frozen
+from local_agents.llm.model_files.profiles import Tier
 
 
 class Role(StrEnum):
@@ -37,11 +38,6 @@ class Stage(StrEnum):
         if role.endswith("_reviewer") or role == Role.FUND_MANAGER:
             return Stage.REVIEW
         return Stage.TRADER if role == Role.TRADER else Stage.DEBATE
-
-
-class Tier(StrEnum):
-    QUICK = "quick"
-    DEEP = "deep"
 
 
 class Routing(Frozen):

@@ -7,7 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from local_agents.desk.settings import ScheduleSettings
-from local_agents.market.exchanges import exchange_of
+from local_agents.market.calendar.exchanges import exchange_of
+from local_agents.market.returns import bar_returns
 from local_agents.market.view import Market, MarketView
 
 _EPOCH = np.datetime64("1900-01-05")  # a Friday, so that every fifth weekday is the end of a week
@@ -60,12 +61,6 @@ def session_days(view: MarketView) -> NDArray[np.datetime64]:
         starts = starts.tz_localize("UTC").tz_convert(exchange_of(view.ticker).zone).tz_localize(None)
     days: NDArray[np.datetime64] = starts.to_numpy("datetime64[D]")
     return days
-
-
-def bar_returns(prices: pd.DataFrame) -> NDArray[np.float64]:
-    """Total returns from close to close. The first is NaN."""
-    close, dividend = (prices[name].to_numpy(float) for name in ("close", "dividend"))
-    return np.asarray((close + dividend) / np.append(np.nan, close[:-1]) - 1)
 
 
 def _unusual_moves(prices: pd.DataFrame, threshold: float) -> NDArray[np.bool_]:

@@ -4,8 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
+from local_agents.config import Frozen
 from local_agents.desk.roles import Role, Routing
-from local_agents.frozen import Frozen
 from local_agents.risk.limits import LimitSettings
 
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]

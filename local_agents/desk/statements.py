@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
-from local_agents.frozen import Frozen
+from local_agents.config import Frozen
 
 # A full stop ends the sentence unless a digit follows. Control characters could drive a terminal.
 _CHARACTER = r'([^"\\.\x00-\x1f\x7f-\x9f]|\.[0-9])'

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from time import perf_counter
 from weakref import WeakValueDictionary
 
-from local_agents.llm.calls import Call, Failure, Model, ModelError, Reply
-from local_agents.llm.usage import Usage
+from local_agents.llm.model import Call, Failure, Model, ModelError, Reply, Usage
 
 _QUIET_TURNS = 16  # more turns of the event loop than nested tasks need to reach their next call
 

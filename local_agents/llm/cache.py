@@ -1,17 +1,17 @@
 """Remembers raw replies in SQLite, so that a call is computed once for all runs and processes."""
 
+import hashlib
 import json
 import sqlite3
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from datetime import date
 from pathlib import Path
 
-from local_agents.files import locked
-from local_agents.frozen import Frozen
-from local_agents.llm.calls import Model, Reply
-from local_agents.store_faults import explained, require_format
+from local_agents.config import Frozen
+from local_agents.llm.model import Call, Failure, Model, Reply
+from local_agents.storage import explained, locked, require_format
 
 FORMAT_VERSION = 1
 
@@ -154,3 +154,38 @@ class CallCache:
 
 def _checksum(tokens: int, text: str, log_probabilities: str) -> int:
     return zlib.crc32(f"{tokens} {text} {log_probabilities}".encode())
+
+
+class CachedModel:
+    """A `Model` that asks the one inside it only what the cache lacks. Failures are not remembered."""
+
+    def __init__(self, model: Model, cache: CallCache) -> None:
+        self.name = model.name
+        self.fingerprint = model.fingerprint
+        self._model = model
+        self._cache = cache
+
+    def run(self, calls: Sequence[Call]) -> Iterator[tuple[int, Reply | Failure]]:
+        missing: dict[Call, list[int]] = {}
+        for index, call in enumerate(calls):
+            if reply := self._cache.get(self._key(call)):
+                yield index, reply
+            else:
+                missing.setdefault(call, []).append(index)
+        if not missing:
+            return
+        distinct = list(missing)
+        for position, result in self._model.run(distinct):
+            call = distinct[position]
+            first, *repeats = missing[call]
+            repeat = result
+            if isinstance(result, Reply):
+                self._cache.put(self._key(call), self, result)
+                repeat = Reply(result.nominal_tokens, result.text, result.log_probabilities, cached=True)
+            yield first, result
+            for index in repeats:
+                yield index, repeat
+
+    def _key(self, call: Call) -> bytes:
+        described = json.dumps([self.fingerprint, type(call).__name__, [*vars(call).values()]])
+        return hashlib.sha256(described.encode()).digest()

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 from local_agents.errors import BadInputError
 from local_agents.llm.batcher import Batcher
 from local_agents.llm.calibration import Calibration, Readout
-from local_agents.llm.calls import Generate, ModelError, Reply, Score
+from local_agents.llm.model import Generate, ModelError, Reply, Score
 
 Answer = TypeVar("Answer")
 Typed = TypeVar("Typed", bound=BaseModel)

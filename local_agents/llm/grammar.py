@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from local_agents.llm.calls import ModelError
+from local_agents.llm.model import ModelError
 
 
 @cache

@@ -21,11 +21,11 @@ from local_agents.market.actions.moves import (
     whole_jumps,
 )
 from local_agents.market.actions.payouts import impossible
+from local_agents.market.actions.reconcile import reconcile_actions
 from local_agents.market.actions.splits import FAR, PLAIN_SPLIT
-from local_agents.market.corporate_actions import reconcile_actions
-from local_agents.market.seams import DOUBTFUL_STEP
-from local_agents.market.shapes import MEND
 from local_agents.market.share_basis import rebased
+from local_agents.market.store.schemas import MEND
+from local_agents.market.store.seams import DOUBTFUL_STEP
 
 _MOST_NAMED = 10
 

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from local_agents.market.actions.moves import SPLIT_SIZED
-from local_agents.market.shapes import PRICE_COLUMNS
+from local_agents.market.store.schemas import PRICE_COLUMNS
 
 LONGEST_CLOSURE = pd.Timedelta(days=14)
 NO_ACTION = {"dividend": 0.0, "split": 1.0}

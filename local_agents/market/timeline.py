@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from local_agents.market.shapes import BAR_VALUES, BARS, MEND
 from local_agents.market.share_basis import NO_ACTION, rebased, splits_after
+from local_agents.market.store.schemas import BAR_VALUES, BARS, MEND
 
 Derivation = Callable[[pd.DataFrame], pd.DataFrame]
 

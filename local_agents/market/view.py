@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 
 from local_agents.errors import BadInputError
-from local_agents.market.exchanges import exchange_of
+from local_agents.market.calendar.exchanges import exchange_of
+from local_agents.market.calendar.intervals import DAILY, Interval
 from local_agents.market.hindsight import without_hindsight
-from local_agents.market.intervals import DAILY, Interval
 from local_agents.market.jumps import Jump, refuse_jumps
 from local_agents.market.kinds import Kind
-from local_agents.market.shapes import PROFILE, SHAPES
+from local_agents.market.store.schemas import PROFILE, SHAPES
 from local_agents.market.symbols import is_simulated
 from local_agents.market.timeline import Derivation, PriceTimeline, Timeline
 

@@ -1,1 +1,1 @@
-"""Finished results: in MLflow, as HTML pages, and in words."""
+"""Results in words, for the terminal and as HTML pages."""

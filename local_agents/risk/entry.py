@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from pydantic import Field
 
-from local_agents.frozen import Frozen
+from local_agents.config import Frozen
 from local_agents.risk.limits import LimitSettings
 from local_agents.risk.order import Order, Side
 

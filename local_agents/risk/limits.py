@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
-from local_agents.frozen import Frozen
+from local_agents.config import Frozen
 from local_agents.risk.exposure import MIN_RETURNS
 
 _DEFAULT = {

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from local_agents.frozen import Frozen
+from local_agents.config import Frozen
 
 
 class Side(StrEnum):

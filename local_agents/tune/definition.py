@@ -6,10 +6,9 @@ from typing import Any, TypeVar
 
 from pydantic import Field, field_validator
 
-from local_agents.config import flattened, read_toml, validated, with_values
+from local_agents.config import Frozen, flattened, read_toml, validated, with_values
 from local_agents.desk.settings import DeskSettings
 from local_agents.errors import BadInputError
-from local_agents.frozen import Frozen
 
 Choice = bool | int | float | str | tuple[str, ...]
 Params = dict[str, Choice]

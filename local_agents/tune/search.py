@@ -15,7 +15,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution
 from optuna.trial import FrozenTrial
 
 from local_agents.errors import BadInputError, LocalAgentsError
-from local_agents.store_faults import damaged, explained, require_format
+from local_agents.storage import damaged, explained, require_format
 from local_agents.tune.definition import Choice, Params, StudyDefinition
 from local_agents.tune.trial import Trial
 

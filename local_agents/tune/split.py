@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from local_agents.backtest.window import Window
+from local_agents.config import Frozen
 from local_agents.errors import BadInputError
-from local_agents.frozen import Frozen
 
 _SHORTEST_SEARCH = 10
 _SHORTEST_HOLDOUT = 2

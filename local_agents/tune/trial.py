@@ -5,14 +5,11 @@ from enum import StrEnum
 
 import numpy as np
 
-from local_agents.backtest.metrics import Metrics, sharpe
+from local_agents.backtest.metrics import DRAWDOWN_FLOOR_PERCENT, Metrics, sharpe
 from local_agents.backtest.result import Simulation
-from local_agents.desk.record import Decision, Outcome, count_outcomes, count_tokens
-from local_agents.frozen import Frozen
+from local_agents.config import Frozen
+from local_agents.desk.decision import Decision, Outcome, count_outcomes, count_tokens
 from local_agents.tune.definition import Params, StudyDefinition
-
-# Without a floor, a trial that hardly traded wins on its tiny drawdown.
-DRAWDOWN_FLOOR_PERCENT = 5
 
 
 class TrialState(StrEnum):

@@ -6,14 +6,14 @@ import pandas as pd
 import pytest
 from mcp import Client
 
-from local_agents.ask.answering import answer
-from local_agents.ask.connection import Connection
+from local_agents.ask.answer import answer
 from local_agents.ask.inquiry import resolve
-from local_agents.ask.reading import KINDS, Models
-from local_agents.ask.server import build_server
+from local_agents.ask.mcp.client import Connection
+from local_agents.ask.mcp.server import build_server
+from local_agents.ask.router import KINDS, Models
 from local_agents.llm.client import Generated, Scored
-from local_agents.market.exchanges import NEW_YORK
-from local_agents.market.store import MarketStore
+from local_agents.market.calendar.exchanges import NEW_YORK
+from local_agents.market.store.market_store import MarketStore
 
 # Friday 2024-01-26, then Monday to Friday.
 WEEK = pd.bdate_range("2024-01-26", "2024-02-02", name="date")

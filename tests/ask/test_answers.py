@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.ask_marking import unsupported
-from local_agents.ask.reading import KINDS
+from local_agents.ask.router import KINDS
 from local_agents.errors import BadInputError
 from local_agents.llm.client import Scored
 from tests.ask.conftest import Reader, ask

@@ -2,7 +2,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from local_agents.ask.periods import find_periods
+from local_agents.ask.parse.periods import find_periods
 from local_agents.errors import BadInputError
 
 WEDNESDAY = date(2024, 5, 15)

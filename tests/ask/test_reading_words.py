@@ -1,7 +1,7 @@
 import pytest
 
-from local_agents.ask.claims import Claim, find_claim
-from local_agents.ask.companies import find_companies, near_miss
+from local_agents.ask.parse.companies import find_companies, near_miss
+from local_agents.ask.parse.premise import Claim, find_claim
 
 NAMES = {
     "AAPL": ["Apple"],

@@ -1,8 +1,8 @@
 import pytest
 
-from local_agents.market.importer import import_file
+from local_agents.ingest.importer import import_file
 from local_agents.market.kinds import Kind
-from local_agents.market.store import MarketStore
+from local_agents.market.store.market_store import MarketStore
 from tests.ask.conftest import Reader, ask
 
 

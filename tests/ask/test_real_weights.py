@@ -3,12 +3,12 @@ import shutil
 
 import numpy as np
 
-from local_agents.ask.reading import READING
+from local_agents.ask.router import READING
 from local_agents.cli.main import main
-from local_agents.llm.calls import Score
-from local_agents.llm.engine import Engine
-from local_agents.llm.profiles import CPU
-from local_agents.report.connection import Connection
+from local_agents.llm.backends.llama_cpp.engine import Engine
+from local_agents.llm.model import Score
+from local_agents.llm.model_files.profiles import CPU
+from local_agents.tracking.connection import Connection
 from tests.conftest import LIBRARY
 from tests.scripted import client_of
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
-from local_agents.ask.connection import connect
-from local_agents.ask.reading import KINDS
+from local_agents.ask.mcp.client import connect
+from local_agents.ask.router import KINDS
 from local_agents.errors import LocalAgentsError
 
 BAD_CALLS = [

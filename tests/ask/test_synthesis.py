@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from local_agents.ask.results import DayMove, Headline, NewsSearch, PeriodStatistics
+from local_agents.ask.mcp.results import DayMove, Headline, NewsSearch, PeriodStatistics
 from local_agents.ask.synthesis import explain
 
 EVE, DAY = date(2024, 1, 30), date(2024, 1, 31)

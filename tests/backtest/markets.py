@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from local_agents.backtest.costs import AccountSettings, CostSettings
-from local_agents.backtest.simulation import simulate
+from local_agents.backtest.simulator.simulation import simulate
 from local_agents.backtest.targets import Target
 from local_agents.backtest.window import Window
-from local_agents.market.exchanges import exchange_of
-from local_agents.market.intervals import Interval
+from local_agents.market.calendar.exchanges import exchange_of
+from local_agents.market.calendar.intervals import Interval
 from local_agents.market.view import Market
 from local_agents.risk.portfolio import PortfolioLimits
 

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from local_agents.backtest.baselines import BASELINES, RULES, buy_and_hold, follow_rule
 from local_agents.backtest.window import Window
-from local_agents.cli.backtest import STRATEGIES
-from local_agents.desk.protocol import Strategy
+from local_agents.cli.commands.backtest import STRATEGIES
+from local_agents.desk.desk import Strategy
+from local_agents.strategies.baselines import BASELINES, RULES, buy_and_hold, follow_rule
 from tests.backtest.markets import day, market_of, run
 
 

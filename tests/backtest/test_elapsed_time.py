@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from local_agents.backtest.baselines import buy_and_hold
 from local_agents.backtest.costs import AccountSettings
 from local_agents.backtest.result import Safeguard
+from local_agents.backtest.run import join
+from local_agents.backtest.statistics import estimate
 from local_agents.backtest.targets import Target
 from local_agents.backtest.verdict import Verdict, judge
 from local_agents.backtest.window import Window
-from local_agents.market.exchanges import NEW_YORK, exchange_of
+from local_agents.market.calendar.exchanges import NEW_YORK, exchange_of
 from local_agents.market.view import Market
-from local_agents.tune.joined import join
-from local_agents.tune.significance import estimate
+from local_agents.strategies.baselines import buy_and_hold
 from tests.backtest.markets import run
 from tests.backtest.test_possible_fills import hourly, traded
 

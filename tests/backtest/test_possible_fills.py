@@ -5,14 +5,14 @@ import datetime as dt
 import pandas as pd
 import pytest
 
-from local_agents.backtest.baselines import buy_and_hold
 from local_agents.backtest.costs import CostSettings
 from local_agents.backtest.result import Safeguard
 from local_agents.backtest.targets import Target
 from local_agents.backtest.window import Window
-from local_agents.market.exchanges import NEW_YORK
-from local_agents.market.intervals import Interval
+from local_agents.market.calendar.exchanges import NEW_YORK
+from local_agents.market.calendar.intervals import Interval
 from local_agents.market.view import Market
+from local_agents.strategies.baselines import buy_and_hold
 from tests.backtest.markets import cuts, on_calendar, run
 
 MONDAY = dt.date(2024, 3, 4)

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from local_agents.backtest.baselines import buy_and_hold
 from local_agents.backtest.costs import CostSettings
 from local_agents.backtest.window import Window
 from local_agents.errors import BadInputError
+from local_agents.strategies.baselines import buy_and_hold
 from tests.backtest.markets import cuts, day, fills, hold, market_from_frames, market_of, run
 
 

@@ -1,10 +1,10 @@
 import pytest
 
-from local_agents.backtest.omitted import Omitted
-from local_agents.backtest.weights_file import read_weights
 from local_agents.errors import BadInputError
-from local_agents.market.intervals import Interval
-from local_agents.market.reading.options import ReadOptions
+from local_agents.ingest.tabular.options import ReadOptions
+from local_agents.market.calendar.intervals import Interval
+from local_agents.strategies.weights import Omitted
+from local_agents.strategies.weights_file import read_weights
 from tests.backtest.markets import hold
 
 

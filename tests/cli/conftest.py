@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pytest
 
 from local_agents.cli.main import main
-from local_agents.market.store import MarketStore
-from local_agents.report.store import Experiment
+from local_agents.market.store.market_store import MarketStore
+from local_agents.tracking.store import Experiment
 from tests.conftest import LIBRARY
 from tests.scripted import WordCounter
 
@@ -45,7 +45,7 @@ def home(prepared_home, tmp_path, monkeypatch):
 @pytest.fixture
 def use_model(monkeypatch):
     def use(kind):
-        monkeypatch.setattr("local_agents.runs.panel.Engine", lambda weights, *_: kind(weights.name))
+        monkeypatch.setattr("local_agents.llm.pool.Engine", lambda weights, *_: kind(weights.name))
 
     return use
 

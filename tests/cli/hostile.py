@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from local_agents.market.kinds import Kind
-from local_agents.market.store import MarketStore
+from local_agents.market.store.market_store import MarketStore
 from tests.scripted import WordCounter
 
 MARKUP = "</details><script>document.title='run'</script><iframe src=frame></iframe>{{ 7*7 }}"

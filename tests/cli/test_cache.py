@@ -4,12 +4,12 @@ from datetime import date, timedelta
 
 import pytest
 
+from local_agents.app.workspace import Workspace
 from local_agents.cli.main import main
+from local_agents.llm.backends.llama_cpp.engine import Engine
 from local_agents.llm.cache import CallCache
-from local_agents.llm.calls import Reply
-from local_agents.llm.engine import Engine
-from local_agents.llm.profiles import CPU
-from local_agents.runs.workspace import Workspace
+from local_agents.llm.model import Reply
+from local_agents.llm.model_files.profiles import CPU
 from tests.cli.conftest import Ran
 from tests.llm.test_library import write_gguf
 

@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from benchmarks.random_weights import write_random_model
-from local_agents.llm import cluster
+from local_agents.llm.backends import dask as cluster
 from tests.conftest import ROOT
 from tests.llm.tiny import TINY
 from tests.llm.workers import two_workers
@@ -42,7 +42,7 @@ def address():
 
 
 def test_a_worker_with_another_engine_is_refused(cli, address, monkeypatch):
-    monkeypatch.setattr("local_agents.runs.panel.open_on_worker", other_model)
+    monkeypatch.setattr("local_agents.llm.pool.open_on_worker", other_model)
     ran = cli("decide SIM-A --cluster", address)
     assert (ran.status, "Install the same release" in ran.err) == (2, True)
 
@@ -58,7 +58,7 @@ def test_a_study_survives_a_workers_death_with_the_same_result(cli, home, addres
     elsewhere = shutil.copytree(home, tmp_path / "elsewhere")
     alone = cli(STUDY).json
     monkeypatch.setenv("LOCAL_AGENTS_HOME", str(elsewhere))
-    monkeypatch.setattr("local_agents.runs.panel.open_on_worker", partial(Mortal, tmp_path / "grave"))
+    monkeypatch.setattr("local_agents.llm.pool.open_on_worker", partial(Mortal, tmp_path / "grave"))
     spread = cli(STUDY, "--cluster", address).json
     assert (tmp_path / "grave").exists()
 

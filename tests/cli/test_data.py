@@ -1,7 +1,7 @@
 import pytest
 
 from local_agents.market.kinds import Kind
-from local_agents.market.store import MarketStore
+from local_agents.market.store.market_store import MarketStore
 from tests.market.samples import HOURLY, daily_bars, hourly_bars, put, put_bars
 
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from local_agents import BadInputError, Workspace
-from local_agents.ask.prices import day_price, period_statistics
-from local_agents.market.exchanges import NEW_YORK
-from local_agents.market.store import MarketStore
+from local_agents.ask.mcp.prices import day_price, period_statistics
+from local_agents.market.calendar.exchanges import NEW_YORK
+from local_agents.market.store.market_store import MarketStore
 from tests.market.samples import PRICES, flat_prices
 
 HOLD = "--strategy buy-and-hold --set costs.fee_bps=0 --set costs.slippage_bps=0 --json"

@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel
 
 from local_agents import BadInputError, Workspace
-from local_agents.runs.settings import Settings
+from local_agents.settings import Settings
 from local_agents.tune.definition import StudyDefinition
 
 EXTREMES = ("1e308", "-1e308", "inf", "-inf", "nan", '"1e308"', "9" * 400, "0x" + "f" * 5000)

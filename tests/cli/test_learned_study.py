@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from local_agents.report.store import Experiment
-from local_agents.runs.panel import Panel
+from local_agents.llm.pool import Panel
+from local_agents.tracking.store import Experiment
 
 STUDY = """
 tickers = ["SIM-A"]

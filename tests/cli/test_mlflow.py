@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from local_agents.report.connection import Connection
-from local_agents.report.store import Experiment
-from local_agents.report.traces import Span, write_traces
+from local_agents.tracking.connection import Connection
+from local_agents.tracking.store import Experiment
+from local_agents.tracking.traces import Span, write_traces
 from tests.cli.test_tune import SMALL
 from tests.cli.ui_server import await_port, started_ui
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from local_agents.backtest.metrics import max_drawdown
-from local_agents.report.pages.time_charts import drawdown, growth
+from local_agents.report.charts.time import drawdown, growth
 from tests.scripted import Broken
 
 JANUARY = "--from 2024-01-01 --to 2024-01-31"
@@ -70,7 +70,7 @@ def test_a_mark_leads_to_the_last_order_before_its_fill(cli):
 
 def test_a_page_says_what_its_limits_left_out(cli, monkeypatch):
     for limit in ("MOST_DECISIONS", "MOST_FILLS", "MOST_CHARTS"):
-        monkeypatch.setattr(f"local_agents.runs.pages_backtest.{limit}", 1)
+        monkeypatch.setattr(f"local_agents.report.backtest.{limit}", 1)
     result = cli(f"backtest SIM-A SIM-B {JANUARY} {TRADING} --json").json
     text, page = words(result["report"]), source(result["report"])
     assert f"the last 1 of {sum(result['outcomes'].values())} decisions" in text

@@ -1,8 +1,8 @@
 import pytest
 
 from local_agents.config import with_values
-from local_agents.desk.staff import Staff
-from local_agents.runs.settings import Settings
+from local_agents.desk.roster import Staff
+from local_agents.settings import Settings
 
 POLICY = """\
 format_version = 1

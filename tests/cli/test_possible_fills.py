@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from local_agents.market.exchanges import NEW_YORK
+from local_agents.market.calendar.exchanges import NEW_YORK
 from tests.cli.test_pages import words
 from tests.conftest import ROOT
 

@@ -6,7 +6,7 @@ import unicodedata
 import pyarrow.parquet as pq
 import pytest
 
-from local_agents.cli.text import inert_json, table
+from local_agents.report.terminal import inert_json, table
 from tests.cli.hostile import HEADLINE, PROSE, Heckler, plant_headline
 
 DECIDE = "decide SIM-A --as-of 2024-06-07"

@@ -4,9 +4,9 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from local_agents.llm.library import ModelLibrary
+from local_agents.app.workspace import Workspace
+from local_agents.llm.model_files.library import ModelLibrary
 from local_agents.market.share_basis import rebased
-from local_agents.runs.workspace import Workspace
 from tests.cli.test_tune import SMALL
 from tests.scripted import Contrary
 

@@ -8,18 +8,18 @@ from datetime import date
 import pandas as pd
 import pytest
 
+from local_agents.app.workspace import Workspace
 from local_agents.backtest.verdict import MIN_DAYS, MIN_DECISIONS
 from local_agents.backtest.window import sessions
 from local_agents.errors import LocalAgentsError
-from local_agents.llm.profiles import ModelSettings, contamination_warning
-from local_agents.market.intervals import Interval
-from local_agents.market.simulated import Signal, simulate
-from local_agents.report.store import Experiment
-from local_agents.runs.panel import Panel
-from local_agents.runs.replay import scheduled_views
-from local_agents.runs.study_plan import StudyRequest, plan_study
-from local_agents.runs.workspace import Workspace
+from local_agents.llm.model_files.profiles import ModelSettings, contamination_warning
+from local_agents.llm.pool import Panel
+from local_agents.market.calendar.intervals import Interval
+from local_agents.market.simulated.market import Signal, simulate
+from local_agents.strategies.desk import scheduled_views
+from local_agents.tracking.store import Experiment
 from local_agents.tune.definition import built_in_study
+from local_agents.tune.plan import StudyRequest, plan_study
 from tests.conftest import LIBRARY, ROOT
 from tests.scripted import Contrary, WordCounter
 

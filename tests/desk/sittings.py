@@ -5,10 +5,10 @@ import asyncio
 import pandas as pd
 
 from local_agents.config import with_values
-from local_agents.desk.meeting import Models
-from local_agents.desk.protocol import Desk
-from local_agents.desk.roles import Tier
+from local_agents.desk.desk import Desk
 from local_agents.desk.settings import DeskSettings
+from local_agents.desk.transcript import Models
+from local_agents.llm.model_files.profiles import Tier
 from tests.scripted import ScriptedClient
 
 AT = pd.Timestamp("2023-06-09 20:00", tz="UTC")

@@ -1,7 +1,7 @@
 import pytest
 
 from local_agents.desk.coordinator import MOST_ROUNDS, Move, RuleCoordinator
-from local_agents.desk.record import Outcome
+from local_agents.desk.decision import Outcome
 from local_agents.desk.roles import Role, Stage
 from tests.desk.sittings import by_role, last_round, run, settings_of
 

@@ -2,11 +2,11 @@ import asyncio
 
 import pytest
 
-from local_agents.desk.exam import papers
-from local_agents.desk.exam.marking import Examiner, Reading
-from local_agents.desk.meeting import Meeting, Models
-from local_agents.desk.roles import Tier
-from local_agents.desk.staff import Staff
+from local_agents.desk.exam import cases as papers
+from local_agents.desk.exam.scoring import Examiner, Reading
+from local_agents.desk.roster import Staff
+from local_agents.desk.transcript import Meeting, Models
+from local_agents.llm.model_files.profiles import Tier
 from tests.desk.sittings import settings_of
 from tests.scripted import Broken, ScriptedClient, client_of
 

@@ -4,12 +4,12 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from local_agents.desk.meeting import Models
-from local_agents.desk.protocol import Desk
-from local_agents.desk.roles import Role, Tier
+from local_agents.desk.desk import Desk
+from local_agents.desk.roles import Role
 from local_agents.desk.schedule import convene
-from local_agents.llm.cache import CallCache
-from local_agents.llm.cached_model import CachedModel
+from local_agents.desk.transcript import Models
+from local_agents.llm.cache import CachedModel, CallCache
+from local_agents.llm.model_files.profiles import Tier
 from local_agents.market.view import Market
 from tests.desk.sittings import AT, by_role, run, settings_of, steps_of
 from tests.scripted import WordCounter, client_of

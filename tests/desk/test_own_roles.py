@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from local_agents.config import read_toml
-from local_agents.desk.record import Outcome
-from local_agents.desk.staff import Staff
+from local_agents.desk.decision import Outcome
+from local_agents.desk.roster import Staff
 from local_agents.errors import BadInputError, LocalAgentsError
 from tests.conftest import ROOT
 from tests.desk.sittings import run, settings_of, steps_of

@@ -6,13 +6,14 @@ import random
 import pandas as pd
 import pytest
 
-from local_agents.desk.meeting import Models
-from local_agents.desk.protocol import Desk, Strategy
-from local_agents.desk.record import Outcome
-from local_agents.desk.roles import Role, Stage, Tier
+from local_agents.desk.decision import Outcome
+from local_agents.desk.desk import Desk, Strategy
+from local_agents.desk.roles import Role, Stage
 from local_agents.desk.statements import Statement
-from local_agents.llm.calls import ModelError
-from local_agents.market.evidence.price_history import price_risk
+from local_agents.desk.transcript import Models
+from local_agents.evidence.price_history import price_risk
+from local_agents.llm.model import ModelError
+from local_agents.llm.model_files.profiles import Tier
 from local_agents.market.view import Market
 from local_agents.risk.order import Order, Side
 from tests.desk.sittings import AT, BEARISH, BULLISH, by_role, last_round, run, settings_of, steps_of

@@ -7,19 +7,18 @@ import pandas as pd
 import pytest
 
 from local_agents.config import with_values
-from local_agents.desk.exam.marking import Examiner
-from local_agents.desk.meeting import Meeting, Models
-from local_agents.desk.protocol import Desk
-from local_agents.desk.record import Outcome
-from local_agents.desk.roles import Role, Tier
+from local_agents.desk.decision import Outcome
+from local_agents.desk.desk import Desk
+from local_agents.desk.exam.scoring import Examiner
+from local_agents.desk.roles import Role
+from local_agents.desk.roster import Staff
 from local_agents.desk.settings import DeskSettings
-from local_agents.desk.staff import Staff
-from local_agents.llm.cache import CallCache
-from local_agents.llm.cached_model import CachedModel
-from local_agents.llm.engine import Engine
-from local_agents.llm.profiles import CPU
-from local_agents.market.evidence.headlines import headlines
-from local_agents.market.evidence.options import EvidenceOptions
+from local_agents.desk.transcript import Meeting, Models
+from local_agents.evidence.headlines import headlines
+from local_agents.evidence.options import EvidenceOptions
+from local_agents.llm.backends.llama_cpp.engine import Engine
+from local_agents.llm.cache import CachedModel, CallCache
+from local_agents.llm.model_files.profiles import CPU, Tier
 from local_agents.market.view import Market
 from tests.conftest import LIBRARY
 from tests.scripted import client_of
@@ -99,7 +98,7 @@ def test_changing_all_data_after_a_day_changes_no_prompt_up_to_it(planted, plant
 
 
 def test_a_model_that_cannot_answer_gives_failed_and_never_hold(planted_market, monkeypatch):
-    monkeypatch.setattr("local_agents.llm.placement.CONTEXT", 256)
+    monkeypatch.setattr("local_agents.llm.backends.llama_cpp.placement.CONTEXT", 256)
     cramped = Engine(LIBRARY.resolve(CPU.quick), CPU)
     decision = run(planted_market.view("SIM-A", RALLY), dict.fromkeys(Tier, client_of(cramped)))
     assert (decision.outcome, decision.order) == (Outcome.FAILED, None)

@@ -7,11 +7,11 @@ import zlib
 import pandas as pd
 import pytest
 
-from local_agents.desk.meeting import Models
-from local_agents.desk.protocol import Desk, Strategy
-from local_agents.desk.record import Outcome
-from local_agents.desk.roles import Tier
-from local_agents.llm.calls import ModelError
+from local_agents.desk.decision import Outcome
+from local_agents.desk.desk import Desk, Strategy
+from local_agents.desk.transcript import Models
+from local_agents.llm.model import ModelError
+from local_agents.llm.model_files.profiles import Tier
 from tests.desk.sittings import AT, BULLISH, run, settings_of
 from tests.scripted import ScriptedClient
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from local_agents.desk.record import Outcome
+from local_agents.desk.decision import Outcome
 from local_agents.desk.roles import Role
 from local_agents.market.view import Market
 from local_agents.risk.entry import Status
-from local_agents.runs.portfolio import size_orders
-from local_agents.runs.settings import Settings
+from local_agents.risk.sizing import size_orders
+from local_agents.settings import Settings
 from tests.desk.sittings import AT, last_round, run, steps_of
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from local_agents.desk.schedule import convene
 from local_agents.desk.settings import ScheduleSettings
-from local_agents.market.intervals import Interval
+from local_agents.market.calendar.intervals import Interval
 from local_agents.market.view import Market
 
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from local_agents.cli.main import main
-from local_agents.files import write_whole
-from local_agents.runs import tune
+from local_agents.storage import write_whole
+from local_agents.tune import study as tune
 from tests.faults.processes import TUNE, furnish, watch_models
 
 import_module("huggingface_hub.file_download")
-import_module("local_agents.llm.convert")
+import_module("local_agents.llm.model_files.convert")
 watch_models(lambda place: None)
 # The page is still written and attached, but drawing it would be a seventh of each study's time.
 tune.write_study_page = lambda result: write_whole(result.report, result.judgement.reason)

@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from local_agents.cli import program
-from local_agents.runs import panel
+from local_agents.llm import pool as panel
 from tests.cli.conftest import Ran
 from tests.llm.test_library import write_gguf
 from tests.scripted import WordCounter

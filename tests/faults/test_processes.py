@@ -16,9 +16,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from local_agents.llm.library import ModelLibrary
-from local_agents.market.store import MarketStore
-from local_agents.runs.journal import read_journal
+from local_agents.llm.model_files.library import ModelLibrary
+from local_agents.market.store.market_store import MarketStore
+from local_agents.strategies.journal import read_journal
 from tests.conftest import ROOT
 from tests.faults.hub import Hub
 from tests.faults.processes import (

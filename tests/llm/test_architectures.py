@@ -9,10 +9,10 @@ import pytest
 
 from benchmarks.random_weights import CHAT_TEMPLATE
 from local_agents.errors import BadInputError, LocalAgentsError
-from local_agents.llm import placement
-from local_agents.llm.calls import Generate, ModelError, Score
-from local_agents.llm.engine import Engine
-from local_agents.llm.profiles import CPU
+from local_agents.llm.backends.llama_cpp import placement
+from local_agents.llm.backends.llama_cpp.engine import Engine
+from local_agents.llm.model import Generate, ModelError, Score
+from local_agents.llm.model_files.profiles import CPU
 from tests.llm.test_engine import results, substance
 from tests.llm.tiny import TINY, WORDS, tiny_mamba, tiny_weights
 

@@ -4,9 +4,8 @@ from dataclasses import replace
 import pytest
 
 from local_agents.errors import BadInputError, LocalAgentsError
-from local_agents.llm.cache import CallCache
-from local_agents.llm.cached_model import CachedModel
-from local_agents.llm.calls import Failure, Score
+from local_agents.llm.cache import CachedModel, CallCache
+from local_agents.llm.model import Failure, Score
 from tests.scripted import WordCounter
 
 CALL = Score("Sales rose.", "It is", ("negative", "positive"))

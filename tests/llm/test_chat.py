@@ -1,7 +1,7 @@
 import pytest
 from jinja2 import TemplateError
 
-from local_agents.llm.chat import ChatFormat
+from local_agents.llm.backends.llama_cpp.chat import ChatFormat
 
 CONTROL = {"<s>": 1, "<|user|>": 2, "<|bot|>": 3}
 TEMPLATE = (

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.llm.calls import Reply
 from local_agents.llm.client import Choice
-from local_agents.llm.usage import Usage
+from local_agents.llm.model import Reply, Usage
 from tests.scripted import client_of
 
 WORDS = ("cat", "oak", "tin", "thing")

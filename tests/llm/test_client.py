@@ -5,9 +5,8 @@ import pytest
 from pydantic import BaseModel
 
 from local_agents.errors import BadInputError
-from local_agents.llm.calls import ModelError, Reply
 from local_agents.llm.client import Question
-from local_agents.llm.usage import Usage
+from local_agents.llm.model import ModelError, Reply, Usage
 from tests.scripted import Broken, WordCounter, client_of
 
 QUESTION = Question("tone", "It is", ("negative", "positive"), (("fell fell", 0.2), ("rose rose", 0.8)))

@@ -10,9 +10,9 @@ from llama_cpp import Llama
 from safetensors.numpy import save_file
 
 from local_agents.errors import LocalAgentsError
-from local_agents.llm.convert import convert
-from local_agents.llm.download import pull
-from local_agents.llm.library import ModelLibrary
+from local_agents.llm.model_files.convert import convert
+from local_agents.llm.model_files.download import pull
+from local_agents.llm.model_files.library import ModelLibrary
 from tests.llm.test_library import files_in
 
 SPECIAL = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]

@@ -9,14 +9,12 @@ from functools import partial
 import pytest
 
 from local_agents.desk.statements import statement_schema
-from local_agents.llm.cache import CallCache
-from local_agents.llm.cached_model import CachedModel
-from local_agents.llm.calls import Failure, Generate, Reply, Score
-from local_agents.llm.cluster import Cluster, ClusterModel
-from local_agents.llm.devices import usable_gpus
-from local_agents.llm.engine import Engine
-from local_agents.llm.profiles import CPU, ModelSettings, choose_profile
-from local_agents.runs.worker import open_on_worker
+from local_agents.llm.backends.dask import Cluster, ClusterModel, open_on_worker
+from local_agents.llm.backends.llama_cpp.devices import usable_gpus
+from local_agents.llm.backends.llama_cpp.engine import Engine
+from local_agents.llm.cache import CachedModel, CallCache
+from local_agents.llm.model import Failure, Generate, Reply, Score
+from local_agents.llm.model_files.profiles import CPU, ModelSettings, choose_profile
 from tests.conftest import LIBRARY
 from tests.llm.workers import two_workers
 from tests.scripted import WordCounter

@@ -6,15 +6,14 @@ from dataclasses import replace
 
 import pytest
 
-from local_agents.llm import devices, residence
+from local_agents.llm.backends.llama_cpp import devices, residence
+from local_agents.llm.backends.llama_cpp.engine import Engine
+from local_agents.llm.backends.llama_cpp.loading import measure
+from local_agents.llm.backends.llama_cpp.placement import BUFFER_BYTES, Footprint, on_gpu
 from local_agents.llm.batcher import Batcher
-from local_agents.llm.calls import Score
-from local_agents.llm.engine import Engine
-from local_agents.llm.hardware import GB
-from local_agents.llm.loading import measure
-from local_agents.llm.placement import BUFFER_BYTES, Footprint, on_gpu
-from local_agents.llm.profiles import PROFILES
-from local_agents.llm.usage import Usage
+from local_agents.llm.model import Score, Usage
+from local_agents.llm.model_files.hardware import GB
+from local_agents.llm.model_files.profiles import PROFILES
 from tests.llm.tiny import TINY, tiny_weights
 
 QWEN_4B = Footprint(weight_bytes=2_500_000_000, layers=36, kv_bytes_per_token=147_456)

@@ -13,8 +13,8 @@ import pytest
 from huggingface_hub.errors import LocalEntryNotFoundError
 
 from local_agents.errors import BadInputError, LocalAgentsError
-from local_agents.llm.download import pull
-from local_agents.llm.library import ModelLibrary
+from local_agents.llm.model_files.download import pull
+from local_agents.llm.model_files.library import ModelLibrary
 
 
 def write_gguf(path, fill=1.0, template="{{ messages }}", parts=1):

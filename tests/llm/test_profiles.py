@@ -1,8 +1,8 @@
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.llm import hardware, profiles
-from local_agents.llm.profiles import (
+from local_agents.llm.model_files import hardware, profiles
+from local_agents.llm.model_files.profiles import (
     CATALOGUE,
     PROFILES,
     ModelSettings,

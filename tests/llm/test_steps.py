@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from local_agents.llm.steps import StepLimits, plan_step
+from local_agents.llm.backends.llama_cpp.steps import StepLimits, plan_step
 
 LIMITS = StepLimits(batch=256, run=60, ragged=60)
 

@@ -4,7 +4,7 @@ import gguf
 import numpy as np
 
 from benchmarks.random_weights import CHAT_TEMPLATE, Shape, add_tokenizer, save, write_random_model
-from local_agents.llm.library import ModelLibrary
+from local_agents.llm.model_files.library import ModelLibrary
 
 TINY = Shape(layers=2, width=64, hidden=128, heads=2, kv_heads=1, head_size=32, vocabulary=512)
 WORDS = ["sales", "rose", "fell", "again", "good", "bad"]

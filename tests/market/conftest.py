@@ -1,9 +1,9 @@
 import pytest
 
-from local_agents.market.importer import import_file
+from local_agents.ingest.importer import import_file
+from local_agents.ingest.tabular.options import ReadOptions
 from local_agents.market.kinds import Kind
-from local_agents.market.reading.options import ReadOptions
-from local_agents.market.store import MarketStore
+from local_agents.market.store.market_store import MarketStore
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ from math import nan
 
 import pandas as pd
 
-from local_agents.market.exchanges import exchange_of
-from local_agents.market.intervals import Interval
-from local_agents.market.shapes import PRICE_COLUMNS
+from local_agents.market.calendar.exchanges import exchange_of
+from local_agents.market.calendar.intervals import Interval
+from local_agents.market.store.schemas import PRICE_COLUMNS
 
 HOURLY = Interval.parse("1h")
 HEADER = "Date,Open,High,Low,Close,Volume\n"

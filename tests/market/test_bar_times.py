@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.market.exchanges import exchange_of
-from local_agents.market.reading.options import ReadOptions
-from local_agents.market.reading.prices import read_prices
+from local_agents.ingest.readers.prices.bars import read_prices
+from local_agents.ingest.tabular.options import ReadOptions
+from local_agents.market.calendar.exchanges import exchange_of
 from tests.market.samples import flat_prices
 
 CASES = Path(__file__).parents[1] / "cases"

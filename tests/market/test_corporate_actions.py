@@ -8,8 +8,8 @@ import pytest
 from local_agents.backtest.doubts import flag_data
 from local_agents.backtest.window import Window
 from local_agents.errors import BadInputError
-from local_agents.market.corrections import declare_splits, parse_split
 from local_agents.market.kinds import Kind
+from local_agents.market.store.corrections import declare_splits, parse_split
 from tests.market import vendors
 from tests.market.samples import HOURLY, daily_bars, flat_prices, put_bars
 

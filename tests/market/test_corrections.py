@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.market.corrections import remove
-from local_agents.market.history import Change
-from local_agents.market.importer import import_file
+from local_agents.ingest.importer import import_file
 from local_agents.market.kinds import Kind
-from local_agents.market.shapes import SHAPES
+from local_agents.market.store.corrections import remove
+from local_agents.market.store.history import Change
+from local_agents.market.store.schemas import SHAPES
 from tests.market.samples import HOURLY, PRICES, daily_bars, flat_prices, hourly_bars, put, put_bars, utc
 
 NEWS = (Path(__file__).parent.parent / "cases" / "reimport-with-zone" / "news.csv").read_text()

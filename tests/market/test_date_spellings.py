@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.market.importer import import_file
+from local_agents.ingest.importer import import_file
+from local_agents.ingest.readers.prices.bars import read_prices
+from local_agents.ingest.readers.texts import read_news
+from local_agents.ingest.tabular.options import ReadOptions
 from local_agents.market.kinds import Kind
-from local_agents.market.reading.options import ReadOptions
-from local_agents.market.reading.prices import read_prices
-from local_agents.market.reading.texts import read_news
 from tests.market.samples import flat_prices
 
 CASES = Path(__file__).parents[1] / "cases"

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.market.exchanges import NEW_YORK, exchange_of, require_known_market
-from local_agents.market.intervals import Interval
+from local_agents.market.calendar.exchanges import NEW_YORK, exchange_of, require_known_market
+from local_agents.market.calendar.intervals import Interval
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from local_agents.market.evidence.options import EvidenceOptions
-from local_agents.market.evidence.tools import TOOLS
+from local_agents.evidence.options import EvidenceOptions
+from local_agents.evidence.tools import TOOLS
 from local_agents.market.view import Market
 from tests.market.filings import flat_bars, utc, view_of, year
 

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from local_agents.errors import BadInputError
+from local_agents.ingest.readers.macro import read_macro
 from local_agents.market.hindsight import is_dated_in_hindsight
-from local_agents.market.reading.macro import read_macro
 from local_agents.market.view import Market
 from tests.market.filings import flat_bars, utc
 

@@ -4,12 +4,12 @@ import pandas as pd
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.market.reading.fundamentals import read_fundamentals
-from local_agents.market.reading.fundamentals_sec import from_company_facts
-from local_agents.market.reading.insider import read_insider
-from local_agents.market.reading.macro import read_macro
-from local_agents.market.reading.macro_releases import estimate_releases
-from local_agents.market.reading.options import ReadOptions
+from local_agents.ingest.readers.insider import read_insider
+from local_agents.ingest.readers.macro import read_macro
+from local_agents.ingest.readers.macro_releases import estimate_releases
+from local_agents.ingest.readers.statements.layouts import read_fundamentals
+from local_agents.ingest.readers.statements.sec import from_company_facts
+from local_agents.ingest.tabular.options import ReadOptions
 from local_agents.market.view import Market
 from tests.market.filings import flat_bars, utc
 

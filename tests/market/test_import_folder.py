@@ -1,7 +1,7 @@
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.market.importer import import_folder
+from local_agents.ingest.importer import import_folder
 from local_agents.market.kinds import Kind
 from tests.market.samples import PRICES, flat_prices
 

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.market.importer import import_file
-from local_agents.market.intervals import Interval
+from local_agents.ingest.importer import import_file
+from local_agents.market.calendar.intervals import Interval
 from local_agents.market.kinds import Kind
 from tests.market.samples import PRICES, flat_prices
 

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.market.importer import import_file
+from local_agents.ingest.importer import import_file
+from local_agents.ingest.readers.prices.bars import read_prices
+from local_agents.ingest.tabular.options import ReadOptions
+from local_agents.ingest.tabular.text import MAX_DOCUMENT_BYTES, MAX_FILE_BYTES
 from local_agents.market.kinds import Kind
-from local_agents.market.reading.options import ReadOptions
-from local_agents.market.reading.prices import read_prices
-from local_agents.market.reading.text import MAX_DOCUMENT_BYTES, MAX_FILE_BYTES
 from tests.market.samples import HEADER, PRICES, flat_prices
 
 FRAME = pd.read_csv(io.StringIO(PRICES), parse_dates=["Date"])

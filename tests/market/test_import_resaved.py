@@ -8,9 +8,9 @@ from datetime import datetime, timedelta
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.market.importer import READERS
+from local_agents.ingest.importer import READERS
+from local_agents.ingest.tabular.options import ReadOptions
 from local_agents.market.kinds import Kind
-from local_agents.market.reading.options import ReadOptions
 
 DATES = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%m/%d/%y", "%b %d, %Y", "%d-%b-%Y", "%Y/%m/%d"]
 CLOCKS = [" %H:%M", " %H:%M:%S", " %I:%M %p"]

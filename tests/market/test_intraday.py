@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.market.exchanges import exchange_of
-from local_agents.market.intervals import Interval
+from local_agents.market.calendar.exchanges import exchange_of
+from local_agents.market.calendar.intervals import Interval
 from tests.market.samples import HOURLY, daily_bars, hourly_bars, put_bars, utc
 
 # A dividend of 1 as then quoted, a split of 4, and after the hourly bars a split of 2.

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.market.exchanges import NEW_YORK
-from local_agents.market.joining import join_bars
+from local_agents.market.calendar.exchanges import NEW_YORK
+from local_agents.market.store.joining import join_bars
 from local_agents.market.view import Market
 from tests.market.samples import daily_bars
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from local_agents.market.importer import import_file
+from local_agents.ingest.importer import import_file
 from local_agents.market.kinds import Kind
 
 CASES = Path(__file__).parents[1] / "cases"

@@ -9,15 +9,15 @@ import pandas as pd
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.market.importer import import_folder
-from local_agents.market.intervals import DAILY
+from local_agents.ingest.importer import import_folder
+from local_agents.ingest.readers.macro import read_macro
+from local_agents.ingest.readers.prices.bars import read_prices
+from local_agents.ingest.readers.prices.usable_bars import usable_bars
+from local_agents.ingest.readers.texts import read_news, read_social
+from local_agents.ingest.tabular.options import ReadOptions
+from local_agents.ingest.tabular.table import Table
+from local_agents.market.calendar.intervals import DAILY
 from local_agents.market.kinds import Kind
-from local_agents.market.reading.macro import read_macro
-from local_agents.market.reading.options import ReadOptions
-from local_agents.market.reading.prices import read_prices
-from local_agents.market.reading.table import Table
-from local_agents.market.reading.texts import read_news, read_social
-from local_agents.market.reading.usable_bars import usable_bars
 from tests.market.samples import HEADER, PRICES, flat_prices, utc
 
 CASES = Path(__file__).parents[1] / "cases"

@@ -5,13 +5,13 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from local_agents.market.evidence.options import EvidenceOptions
-from local_agents.market.evidence.tools import TOOLS
-from local_agents.market.importer import import_file
+from local_agents.evidence.options import EvidenceOptions
+from local_agents.evidence.tools import TOOLS
+from local_agents.ingest.importer import import_file
 from local_agents.market.kinds import Kind
-from local_agents.market.statements import statements_of
-from local_agents.market.store import MarketStore
-from local_agents.market.valuation import valuation_of
+from local_agents.market.statements.snapshot import statements_of
+from local_agents.market.statements.valuation import valuation_of
+from local_agents.market.store.market_store import MarketStore
 
 
 def load(folder, files, tickers):

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.market.reading.fundamentals import read_fundamentals
-from local_agents.market.same_company import require_same_company
+from local_agents.ingest.readers.statements.layouts import read_fundamentals
+from local_agents.ingest.same_company import require_same_company
 
 NOTHING = pd.DataFrame({"name": []})
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.market.corrections import declare_splits, remove
 from local_agents.market.kinds import Kind
+from local_agents.market.store.corrections import declare_splits, remove
 from tests.market import vendors
 from tests.market.samples import flat_prices
 from tests.market.test_corporate_actions import CASES, DAYS, growth, stored_growth

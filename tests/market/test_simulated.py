@@ -7,10 +7,10 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from local_agents.errors import BadInputError
-from local_agents.market import simulated
 from local_agents.market.kinds import Kind
-from local_agents.market.shapes import SHAPES
-from local_agents.market.simulated import COMPANY_NAMES, Signal
+from local_agents.market.simulated import market as simulated
+from local_agents.market.simulated.market import COMPANY_NAMES, Signal
+from local_agents.market.store.schemas import SHAPES
 from tests.market.samples import daily_bars, put, put_bars, utc
 
 simulate = cache(simulated.simulate)

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from local_agents.market.statements import statements_of, unusable
-from local_agents.market.valuation import valuation_of
+from local_agents.market.statements.snapshot import statements_of, unusable
+from local_agents.market.statements.valuation import valuation_of
 from tests.market.filings import figures, flat_bars, utc, view_of, year
 
 QUARTERS = [

@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 
 from local_agents.errors import BadInputError
 from local_agents.market.kinds import Kind
-from local_agents.market.shapes import SHAPES
+from local_agents.market.store.schemas import SHAPES
 from tests.market.samples import HOURLY, daily_bars, hourly_bars, put, put_bars, utc
 
 BARS = daily_bars({"2024-01-11": 10, "2024-01-12": 11, "2024-01-16": 12})

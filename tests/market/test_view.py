@@ -5,7 +5,7 @@ from pandas.testing import assert_frame_equal
 
 from local_agents.errors import BadInputError
 from local_agents.market.kinds import Kind
-from local_agents.market.shapes import PRICE_COLUMNS
+from local_agents.market.store.schemas import PRICE_COLUMNS
 from local_agents.market.view import Market
 from tests.market.samples import daily_bars, put, put_bars, utc
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from local_agents.market.exchanges import exchange_of
+from local_agents.market.calendar.exchanges import exchange_of
 
 PRICES = ["Open", "High", "Low", "Close"]
 TICKER = "TRUE.L"

@@ -8,10 +8,10 @@ from threading import Timer
 import pytest
 
 from local_agents.errors import BadInputError, LocalAgentsError
-from local_agents.llm.usage import Usage
-from local_agents.report.connection import Address, Connection
-from local_agents.report.store import Entry, Experiment
-from local_agents.report.study_log import open_study
+from local_agents.llm.model import Usage
+from local_agents.tracking.connection import Address, Connection
+from local_agents.tracking.store import Entry, Experiment
+from local_agents.tracking.study_log import open_study
 
 # Two of these race to make the store. Each then holds a study with a trial half logged, until it is killed.
 COMMAND = """

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 import tomli_w
 
-from local_agents.config import read_toml, validated, with_values
+from local_agents.config import Frozen, read_toml, validated, with_values
 from local_agents.errors import BadInputError
-from local_agents.frozen import Frozen
 from local_agents.risk.entry import RiskFigures, Status, check_entry
 from local_agents.risk.limits import LimitSettings
 from local_agents.risk.order import Order, Side

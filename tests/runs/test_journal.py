@@ -5,14 +5,14 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from local_agents.desk.record import Outcome
+from local_agents.app.workspace import Workspace
+from local_agents.desk.decision import Outcome
 from local_agents.errors import BadInputError
-from local_agents.market.exchanges import NEW_YORK
+from local_agents.market.calendar.exchanges import NEW_YORK
 from local_agents.risk.order import Order, Side
-from local_agents.runs.journal import read_journal, record
-from local_agents.runs.journal_backtest import backtest_journal
-from local_agents.runs.settings import Settings
-from local_agents.runs.workspace import Workspace
+from local_agents.settings import Settings
+from local_agents.strategies.forward_test import backtest_journal
+from local_agents.strategies.journal import read_journal, record
 
 FREE = Settings(costs={"fee_bps": 0, "slippage_bps": 0})
 

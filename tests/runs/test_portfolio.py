@@ -7,12 +7,12 @@ import pytest
 from local_agents.backtest.window import Window
 from local_agents.config import with_values
 from local_agents.errors import BadInputError
+from local_agents.ingest.readers.portfolio import read_portfolio
 from local_agents.market.view import Market
 from local_agents.risk.order import Order, Side
-from local_agents.runs.portfolio import size_orders
-from local_agents.runs.portfolio_file import Portfolio, read_portfolio
-from local_agents.runs.replay import replay_decisions
-from local_agents.runs.settings import Settings
+from local_agents.risk.sizing import Portfolio, size_orders
+from local_agents.settings import Settings
+from local_agents.strategies.desk import replay_decisions
 from tests.backtest.markets import day, market_of
 from tests.conftest import ROOT
 
@@ -90,7 +90,7 @@ def test_a_row_is_money_or_shares_by_what_it_means(tmp_path, row, cash, position
 
 
 def test_a_last_row_with_no_number_is_not_dropped_in_silence(tmp_path, monkeypatch):
-    monkeypatch.setattr("local_agents.runs.portfolio_file._log.warning", (warnings := []).append)
+    monkeypatch.setattr("local_agents.ingest.readers.portfolio._log.warning", (warnings := []).append)
     assert read(tmp_path, "p.csv", "ticker,shares\nCASH,5\nAAPL,\n") == Portfolio(cash=5)
     assert "line 3 left out" in warnings[0]
 

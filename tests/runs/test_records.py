@@ -2,7 +2,7 @@ import hashlib
 
 import pytest
 
-from local_agents.runs.records import Record, read_record, store_record
+from local_agents.desk.records import Record, read_record, store_record
 from tests.desk.sittings import AT, run
 
 

@@ -12,18 +12,18 @@ from benchmarks.stormy import SETTINGS, ScriptedPanel, stormy_market
 from local_agents.backtest.window import Window
 from local_agents.config import with_values
 from local_agents.desk.coordinator import Move
-from local_agents.desk.meeting import Models
-from local_agents.desk.roles import Tier
+from local_agents.desk.transcript import Models
 from local_agents.errors import LocalAgentsError
+from local_agents.learning.coordinator.branches import Forced, branches, tokens_to_verdict
+from local_agents.learning.coordinator.fitting import FEATURES, Replayed, earnings, fit
+from local_agents.learning.coordinator.learn import learn_coordinator
+from local_agents.learning.coordinator.rewards import Differential, Ending, scorer
+from local_agents.learning.coordinator.training import Trainer
+from local_agents.llm.model_files.profiles import Tier
 from local_agents.market.view import Market
 from local_agents.risk.order import Order, Side
-from local_agents.runs import replay
-from local_agents.runs.learn import learn_coordinator
-from local_agents.tune.learned.branches import Forced, branches, tokens_to_verdict
-from local_agents.tune.learned.fitting import FEATURES, Replayed, earnings, fit
-from local_agents.tune.learned.rewards import Differential, Ending, scorer
-from local_agents.tune.learned.settings import LearningSettings
-from local_agents.tune.learned.training import Trainer
+from local_agents.settings import LearningSettings
+from local_agents.strategies import desk as replay
 from tests.backtest.markets import day, market_of
 from tests.scripted import Broken, WordCounter, client_of
 

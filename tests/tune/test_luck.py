@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from local_agents.tune.luck import deflated_sharpe, overfitting_probability
+from local_agents.backtest.overfitting import deflated_sharpe, overfitting_probability
 
 
 def noise(seed, days=120, trials=20):

@@ -3,12 +3,12 @@ import pytest
 
 from local_agents.backtest.window import Window
 from local_agents.config import with_values
-from local_agents.desk.record import Decision, Revision, Step
+from local_agents.desk.decision import Decision, Revision, Step
 from local_agents.market.view import Market
 from local_agents.risk.entry import LimitCheck, Status
 from local_agents.risk.order import Order, Side
-from local_agents.runs.legs import Leg, joined, process_of
-from local_agents.runs.settings import Settings
+from local_agents.settings import Settings
+from local_agents.strategies.legs import Leg, joined, process_of
 
 DAYS = pd.bdate_range("2024-03-04", periods=6, name="date")
 CLOSED = DAYS.tz_localize("UTC") + pd.Timedelta(hours=21)

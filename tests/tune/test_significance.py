@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from local_agents.backtest.metrics import measure
+from local_agents.backtest.statistics import estimate, hold_contest
 from local_agents.config import with_values
+from local_agents.desk.roster import Staff
 from local_agents.desk.settings import DeskSettings
-from local_agents.desk.staff import Staff
-from local_agents.tune.contest import deep_debate, hold_contest, quick_debate
-from local_agents.tune.significance import estimate
+from local_agents.tune.holdout import deep_debate, quick_debate
 
 NOISE = np.random.default_rng(0).normal(0, 0.01, (3, 250))
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from local_agents.llm.library import ModelLibrary
+from local_agents.llm.model_files.library import ModelLibrary
 from tests.cli.conftest import cli, home, use_model  # noqa: F401
 from tests.scripted import Broken
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from local_agents.report.tracking import run_figures
+from local_agents.tracking.runs import run_figures
 from tests.scripted import Contrary
 
 
@@ -62,7 +62,7 @@ def test_an_ambiguous_weights_file_keeps_its_reading_with_a_warning(repeat):
 
 def test_a_figure_that_was_not_recorded_is_no_difference(repeat, monkeypatch):
     before = repeat("clean").json
-    monkeypatch.setattr("local_agents.runs.repeat.run_figures", lambda *run: run_figures(*run) | {"new": 1})
+    monkeypatch.setattr("local_agents.app.repeat.run_figures", lambda *run: run_figures(*run) | {"new": 1})
     assert repeat("clean").json == before
 
 

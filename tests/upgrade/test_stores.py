@@ -8,13 +8,13 @@ from contextlib import closing
 
 import pytest
 
+from local_agents.app.workspace import Workspace
 from local_agents.llm.cache import CallCache
-from local_agents.market.database import FORMAT_VERSION
-from local_agents.market.shapes import SHAPES
-from local_agents.report.connection import Connection
-from local_agents.runs.journal import read_journal
-from local_agents.runs.settings import read_config
-from local_agents.runs.workspace import Workspace
+from local_agents.market.store.database import FORMAT_VERSION
+from local_agents.market.store.schemas import SHAPES
+from local_agents.settings import read_config
+from local_agents.strategies.journal import read_journal
+from local_agents.tracking.connection import Connection
 
 # Opens the store, and dies at a statement of the migration. A small cache makes it write to the file by then.
 KILLED_AT = """

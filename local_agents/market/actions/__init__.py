@@ -1,1 +1,1 @@
-"""The steps of reconciling a source's splits, payouts and units; `corporate_actions` puts them together."""
+"""The steps of reconciling a source's splits, payouts and units; `reconcile` puts them together."""

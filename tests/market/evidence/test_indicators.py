@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from local_agents.market.evidence.indicators import FAMILIES, indicator_table
+from local_agents.evidence.indicators import FAMILIES, indicator_table
 from tests.market.evidence.views import bars_of, random_bars, run, view_of
 
 INDICATORS = [each for family in FAMILIES.values() for each in family]

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from local_agents.market.evidence.options import EvidenceOptions
-from local_agents.market.evidence.price_history import price_risk
-from local_agents.market.evidence.tools import TOOLS
+from local_agents.evidence.options import EvidenceOptions
+from local_agents.evidence.price_history import price_risk
+from local_agents.evidence.tools import TOOLS
 from local_agents.market.kinds import Kind
-from local_agents.market.shapes import PRICE_COLUMNS, PROFILE
+from local_agents.market.store.schemas import PRICE_COLUMNS, PROFILE
 from local_agents.market.view import Market
 
 TICKER = "SIM-A"

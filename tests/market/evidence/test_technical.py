@@ -2,7 +2,7 @@ import numpy as np
 import pandas_ta_classic
 import pytest
 
-from local_agents.market.evidence.price_history import price_risk
+from local_agents.evidence.price_history import price_risk
 from tests.market.evidence.views import bars_of, random_bars, run, texts, view_of
 
 PRICE_TOOLS = ("price_moves", "trend", "momentum", "volatility", "volume")

@@ -3,10 +3,10 @@ import re
 import pandas as pd
 import pytest
 
-from local_agents.market.evidence.mood import mood
-from local_agents.market.evidence.options import EvidenceOptions
-from local_agents.market.evidence.tools import TOOLS
-from local_agents.market.importer import import_file
+from local_agents.evidence.mood import mood
+from local_agents.evidence.options import EvidenceOptions
+from local_agents.evidence.tools import TOOLS
+from local_agents.ingest.importer import import_file
 from local_agents.market.kinds import Kind
 from tests.market.evidence.views import rows_of, run, texts, view_of
 from tests.market.samples import PRICES

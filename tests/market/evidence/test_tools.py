@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.market.evidence.facts import Evidence, Fact, Source, facts_of
-from local_agents.market.evidence.options import EvidenceOptions
-from local_agents.market.evidence.tools import TOOLS, Tool
+from local_agents.evidence.facts import Evidence, Fact, Source, facts_of
+from local_agents.evidence.options import EvidenceOptions
+from local_agents.evidence.tools import TOOLS, Tool
 from local_agents.market.kinds import Kind
 from tests.market.evidence.views import NOW, rows_of, texts, view_of
 

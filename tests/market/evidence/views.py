@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 
-from local_agents.market.evidence.options import EvidenceOptions
-from local_agents.market.evidence.tools import TOOLS
-from local_agents.market.intervals import Interval
+from local_agents.evidence.options import EvidenceOptions
+from local_agents.evidence.tools import TOOLS
+from local_agents.market.calendar.intervals import Interval
 from local_agents.market.view import Market
 
 NOW = pd.Timestamp("2024-06-14 20:00", tz="UTC")

@@ -11,7 +11,7 @@ from yfinance.cache import _TzCacheManager
 from yfinance.data import SingletonMeta
 
 from local_agents.cli.main import main
-from local_agents.market.fetch.request import DEFAULT_SERIES
+from local_agents.ingest.fetch.request import DEFAULT_SERIES
 from tests.market.fetch.standins import Listing, Services
 
 
@@ -37,7 +37,7 @@ def services(monkeypatch):
         monkeypatch.delenv(name)
     for name in ("SEC_CONTACT", "FRED_API_KEY"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("local_agents.market.fetch.service.BACKOFF_SECONDS", 0)
+    monkeypatch.setattr("local_agents.ingest.fetch.service.BACKOFF_SECONDS", 0)
     for source in ("edgar", "fred"):
         monkeypatch.setattr(f"local_agents.market.fetch.{source}.REQUESTS_A_SECOND", 1000)
     yield services

@@ -3,7 +3,7 @@ import threading
 import pytest
 from requests.adapters import HTTPAdapter
 
-from local_agents.market.fetch.request import DEFAULT_SERIES
+from local_agents.ingest.fetch.request import DEFAULT_SERIES
 from tests.market.fetch.standins import Fault, Listing
 
 
@@ -20,7 +20,7 @@ def test_no_network_is_said_once_with_the_import_route(fetch, services, store, c
 
 def test_a_network_that_never_answers_is_not_waited_for(fetch, store, monkeypatch):
     released = threading.Event()
-    monkeypatch.setattr("local_agents.market.fetch.service.PROBE_SECONDS", 0.05)
+    monkeypatch.setattr("local_agents.ingest.fetch.service.PROBE_SECONDS", 0.05)
 
     def hang(*_, **__):  # as the look-up of a name does, whatever the request's timeout
         released.wait()

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from local_agents.market.fetch.edgar import REQUESTS_A_SECOND
-from local_agents.market.fetch.service import WebService
+from local_agents.ingest.fetch.edgar import REQUESTS_A_SECOND
+from local_agents.ingest.fetch.service import WebService
 from local_agents.market.kinds import Kind
 from tests.market.fetch.standins import Fault, Filing, Listing
 
@@ -147,7 +147,7 @@ def test_after_a_refusal_the_sec_is_asked_nothing_more(fetch, services, status):
 def test_requests_are_spaced_under_ten_a_second(monkeypatch):
     clock, times = [50.0], []
     fake = SimpleNamespace(monotonic=lambda: clock[0], sleep=lambda pause: clock.append(clock.pop() + pause))
-    monkeypatch.setattr("local_agents.market.fetch.service.time", fake)
+    monkeypatch.setattr("local_agents.ingest.fetch.service.time", fake)
     service = WebService("SEC EDGAR", "https://www.sec.gov/", per_second=REQUESTS_A_SECOND, retried=())
     for _ in range(4):
         service.send(service.address)

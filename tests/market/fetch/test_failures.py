@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from local_agents.cli.main import main
-from local_agents.market.fetch import edgar
-from local_agents.market.fetch.request import DEFAULT_SERIES
+from local_agents.ingest.fetch import edgar
+from local_agents.ingest.fetch.request import DEFAULT_SERIES
 from local_agents.market.kinds import Kind
 from tests.market.fetch.standins import Fault, Filing, Listing, story
 from tests.market.fetch.test_edgar import FACTS

@@ -38,7 +38,7 @@ def test_a_key_gives_first_releases_however_they_are_paged(
     fetch, services, store, key, monkeypatch, page_size, most_vintages
 ):
     services.page_size, services.most_vintages = page_size, most_vintages
-    monkeypatch.setattr("local_agents.market.fetch.fred.VINTAGES_A_REQUEST", most_vintages)
+    monkeypatch.setattr("local_agents.ingest.fetch.fred.VINTAGES_A_REQUEST", most_vintages)
     assert fetch("--series unrate").status == 0
     assert stored(store) == FIRST
 

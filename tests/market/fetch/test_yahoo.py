@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from local_agents.market.intervals import Interval
+from local_agents.market.calendar.intervals import Interval
 from local_agents.market.kinds import Kind
 from tests.market.fetch.standins import DAYS, Fault, Listing, story
 
@@ -128,7 +128,7 @@ def test_todays_bar_and_its_split_wait_for_the_close(fetch, services, store):
 
 
 def test_a_bar_is_unfinished_while_yahoos_own_session_is_open(fetch, services, store, monkeypatch):
-    monkeypatch.setattr("local_agents.market.fetch.yahoo_bars.SETTLING", utc("now") - utc("2024-03-28 21:00"))
+    monkeypatch.setattr("local_agents.ingest.fetch.yahoo_bars.SETTLING", utc("now") - utc("2024-03-28 21:00"))
     listing = services.listings["ACME"]
     hours = {"start": listing.stamp(DAYS[-1]), "end": listing.stamp(f"{DAYS[-1]} 23:59")}
     listing.meta = {"currentTradingPeriod": {"regular": hours | {"gmtoffset": 0, "timezone": "EDT"}}}

@@ -1,0 +1,68 @@
+"""A backtest definition: several strategies over the same window, for one table."""
+
+import logging
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from local_agents.app.backtest import backtest_strategy, load_window
+from local_agents.app.workspace import Workspace
+from local_agents.config import Frozen, Table, merged, read_toml, validated
+from local_agents.desk.desk import Strategy
+from local_agents.market.calendar.intervals import Interval
+from local_agents.market.symbols import normalise_ticker
+from local_agents.report.comparison import write_comparison_page
+from local_agents.settings import Settings
+from local_agents.strategies.assessment import BacktestResult, Comparison
+from local_agents.strategies.desk import replay_baselines
+
+_log = logging.getLogger(__name__)
+
+
+class BacktestDefinition(Frozen):
+    """Buy-and-hold and the rules cost no call, so they run beside any `strategies`."""
+
+    tickers: tuple[str, ...] = Field(min_length=1)
+    first: date | None = Field(default=None, alias="from")
+    last: date | None = Field(default=None, alias="to")
+    interval: str = "1d"
+    each_alone: bool = Field(default=False, description="each ticker has an account of its own")
+    strategies: tuple[Strategy, ...] = Field(default=tuple(Strategy), min_length=1)
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ComparisonRequest:
+    """`changes` overrides the definition's own keys, and `settings` its settings."""
+
+    definition: Path
+    changes: Table = field(default_factory=dict)
+    settings: Table = field(default_factory=dict)
+
+
+def compare(workspace: Workspace, request: ComparisonRequest) -> Comparison:
+    source = str(request.definition)
+    definition = validated(BacktestDefinition, read_toml(request.definition) | request.changes, source)
+    settings = validated(Settings, merged(definition.settings, request.settings), source)
+    tickers = list(dict.fromkeys(map(normalise_ticker, definition.tickers)))
+    groups = [[ticker] for ticker in tickers] if definition.each_alone else [tickers]
+    span = (definition.first, definition.last, Interval.parse(definition.interval))
+    for group in groups:  # the last ticker's missing prices should show before the first has run
+        load_window(workspace, group, *span)
+
+    def run(group: list[str], strategy: Strategy) -> BacktestResult:
+        _log.info(f"{' '.join(group)}: {strategy}")
+        return backtest_strategy(workspace, settings, strategy.value, group, *span)
+
+    results = [[run(group, each) for each in dict.fromkeys(definition.strategies)] for group in groups]
+    baselines = [
+        replay_baselines(workspace.store.load(group, first.interval), first.window, settings)
+        for group, (first, *_) in zip(groups, results, strict=True)
+    ]
+    name = request.definition.stem
+    report = workspace.backtests / "reports" / f"{name}-{results[0][0].run_id[:8]}" / "report.html"
+    write_comparison_page(name, results, baselines, report)
+    return Comparison(results, report)

@@ -1,0 +1,1 @@
+"""What code can read from a question: its companies, its periods and its premise."""

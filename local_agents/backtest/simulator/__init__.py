@@ -1,0 +1,1 @@
+"""Turns targets into fills, bar by bar, on one pot of cash."""

@@ -1,0 +1,206 @@
+"""`backtest`."""
+
+from argparse import Namespace
+from typing import TYPE_CHECKING, Any
+
+from local_agents.cli.command import (
+    Commands,
+    Context,
+    Output,
+    add_command,
+    add_interval,
+    add_window,
+    user_path,
+)
+from local_agents.cli.file_options import add_file_options, file_options
+from local_agents.cli.findings import roles_text, verdict_text
+from local_agents.errors import BadInputError
+from local_agents.report.blocks import metrics_table
+from local_agents.report.findings import cost_lines, lean_lines, outcomes_text, process_lines
+from local_agents.report.terminal import paragraphs, table, usage_line
+
+if TYPE_CHECKING:
+    from local_agents.strategies.assessment import BacktestResult
+
+STRATEGIES = ("desk", "single", "vote", "buy-and-hold", "macd", "kdj-rsi", "zmr", "sma")
+_MOST_LATE_SHOWN = 20
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "backtest", "play a strategy through a window of prices", _run)
+    parser.add_argument("tickers", nargs="*", metavar="TICKER", help="or one definition, NAME.toml")
+    add_window(parser)
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--strategy", choices=STRATEGIES, help="by default the desk")
+    source.add_argument(
+        "--weights", type=user_path, metavar="FILE", help="CSV of date,ticker,weight[,stop,target]"
+    )
+    source.add_argument(
+        "--journal",
+        nargs="?",
+        const=True,
+        type=user_path,
+        metavar="FILE",
+        help="score what `decide --record` wrote; by default the workspace's journal",
+    )
+    omitted = parser.add_mutually_exclusive_group()
+    for reading, meaning in (("close", "is closed"), ("keep", "stays until its own next row")):
+        omitted.add_argument(
+            f"--{reading}-omitted",
+            dest="omitted",
+            action="store_const",
+            const=reading,
+            help=f"a position that a date of --weights leaves out {meaning}",
+        )
+    add_file_options(parser)
+    add_interval(parser, default=None)
+
+
+def _run(arguments: Namespace, context: Context) -> Output:
+    if arguments.omitted and not arguments.weights:
+        raise BadInputError(
+            f"--{arguments.omitted}-omitted says how to read a file. Give --weights FILE too."
+        )
+    if any(name.lower().endswith(".toml") for name in arguments.tickers):
+        return _compare(arguments, context)
+    from local_agents.market.calendar.intervals import DAILY
+
+    arguments.interval = arguments.interval or DAILY
+    if arguments.journal:
+        return _score_journal(arguments, context)
+    if bool(arguments.tickers) == bool(arguments.weights):
+        raise BadInputError("Name the tickers, or give --weights FILE, which names its own; not both.")
+    from local_agents.app.backtest import backtest_strategy, backtest_weights
+    from local_agents.strategies.weights import Omitted
+
+    workspace, settings, first, last = context.workspace, context.settings, arguments.first, arguments.last
+    interval, strategy = arguments.interval, arguments.strategy or "desk"
+    if arguments.weights:
+        options, omitted = file_options(arguments, interval), arguments.omitted and Omitted(arguments.omitted)
+        result = backtest_weights(workspace, settings, arguments.weights, first, last, options, omitted)
+    else:
+        result = backtest_strategy(workspace, settings, strategy, arguments.tickers, first, last, interval)
+    return Output(_document(result), _text(result), _failure(result))
+
+
+def _compare(arguments: Namespace, context: Context) -> Output:
+    if len(arguments.tickers) > 1 or arguments.strategy or arguments.weights or arguments.journal:
+        raise BadInputError("A definition names its own tickers and strategies. Give that one file alone.")
+    from local_agents.app.comparison import ComparisonRequest, compare
+    from local_agents.cli.comparison_summary import comparison_text
+    from local_agents.config import merged
+
+    flags = {
+        "from": arguments.first,
+        "to": arguments.last,
+        "interval": arguments.interval and str(arguments.interval),
+    }
+    request = ComparisonRequest(
+        definition=user_path(arguments.tickers[0]),
+        changes={key: value for key, value in flags.items() if value},
+        settings=merged(context.config, context.pinned),
+    )
+    found = compare(context.workspace, request)
+    results = [result for group in found.groups for result in group]
+    failure = next(filter(None, map(_failure, results)), None)
+    document = {"backtests": [*map(_document, results)], "report": found.report}
+    return Output(document, comparison_text(found), failure)
+
+
+def _failure(result: "BacktestResult") -> str | None:
+    decisions = result.played.decisions
+    all_failed = decisions and all(each.outcome == "failed" for each in decisions)
+    return f"Every decision failed. {decisions[0].reason}" if all_failed else None
+
+
+def _score_journal(arguments: Namespace, context: Context) -> Output:
+    from local_agents.strategies.forward_test import backtest_journal
+
+    workspace = context.workspace
+    path = workspace.journal if arguments.journal is True else arguments.journal
+    result = backtest_journal(
+        workspace,
+        context.settings,
+        path,
+        arguments.tickers,
+        arguments.first,
+        arguments.last,
+        arguments.interval,
+    )
+    journal = {"path": path, "scored": result.scored, "pending": result.pending, "late": result.late}
+    summary = f"Entries in {path}: {result.scored} scored, {result.pending} pending for want of prices."
+    if result.backtest is None:
+        nothing = {"strategy": "journal", "metrics": None, "fills": (), "verdict": "too_little_data"}
+        return Output(
+            nothing | {"journal": journal}, f"{summary} Fetch or import later prices, and run this again."
+        )
+    late = [
+        (each.ticker, *(f"{at:%Y-%m-%d %H:%M}" for at in (each.as_of, each.fills_at, each.recorded_at)))
+        for each in result.late[:_MOST_LATE_SHOWN]
+    ]
+    more = len(result.late) - len(late)
+    text = paragraphs(
+        summary,
+        _text(result.backtest),
+        table(("No forward test", "decided (UTC)", "fills", "recorded"), late) if late else None,
+        f"... and {more} more, which --json lists." if more else None,
+    )
+    return Output(_document(result.backtest) | {"journal": journal}, text)
+
+
+def _document(result: "BacktestResult") -> dict[str, Any]:
+    played, simulation = result.played, result.played.simulation
+    return {
+        "strategy": played.strategy,
+        "tickers": result.provenance.tickers,
+        "simulated": result.provenance.simulated,
+        "from": result.window.first,
+        "to": result.window.last,
+        "interval": str(result.interval),
+        "metrics": simulation.metrics,
+        "baselines": result.baselines,
+        "fills": simulation.fills,
+        "cuts": simulation.cuts,
+        "fees": simulation.fees,
+        "borrow_cost": simulation.borrow_cost,
+        "dividends": simulation.dividends,
+        "interest": simulation.interest,
+        "turnover": simulation.turnover,
+        "exposure": simulation.exposure,
+        "outcomes": played.outcomes,
+        "process": played.process,
+        **dict(result.estimates),
+        "flags": played.flags,
+        "verdict": result.judgement.verdict,
+        "verdict_reason": result.judgement.reason,
+        "usage": played.usage,
+        "record": played.record,
+        "notice": played.notice,
+        "run_id": result.run_id,
+        "report": result.report,
+    }
+
+
+def _text(result: "BacktestResult") -> str:
+    from local_agents.backtest.flags import flag_margin_calls
+
+    played, simulation = result.played, result.played.simulation
+    process, calls = played.process, flag_margin_calls(simulation)
+    details = cost_lines(simulation)
+    if played.strategy == "journal":
+        details.append(f"Decisions: {outcomes_text(played.outcomes)}.")
+    if played.record:
+        details += [usage_line(played.usage), f"Full record: {played.record}"]
+    bars = "" if result.interval.daily else f", {result.interval} bars"
+    return paragraphs(
+        f"{result.provenance.label}, {result.window.first} to {result.window.last}{bars}",
+        *(f"Note: {flag}" for flag in calls),
+        table(*metrics_table({played.strategy: simulation.metrics} | result.baselines)),
+        verdict_text(
+            result.judgement, result.estimates, [flag for flag in played.flags if flag not in calls]
+        ),
+        "\n".join([*process_lines(process), *lean_lines(process)]) if process else None,
+        roles_text(process) if process else None,
+        "\n".join([*details, f"MLflow run: {result.run_id}", f"Report: {result.report}"]),
+        played.notice,
+    )

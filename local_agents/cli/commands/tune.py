@@ -1,0 +1,89 @@
+"""`tune`."""
+
+import re
+from argparse import ArgumentTypeError, Namespace
+
+from local_agents.cli.command import (
+    Commands,
+    Context,
+    Output,
+    add_command,
+    add_interval,
+    add_window,
+    user_path,
+)
+from local_agents.cli.file_options import add_file_options, file_options
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600}
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "tune", "search for desk settings, then judge them on a holdout", _run)
+    parser.add_argument(
+        "study", nargs="?", type=user_path, metavar="STUDY.toml", help="by default one sized to the hardware"
+    )
+    parser.add_argument("--tickers", nargs="+", metavar="TICKER", help="by default the simulated market")
+    parser.add_argument(
+        "--data", type=user_path, metavar="FOLDER", help="import this folder first, and use its tickers"
+    )
+    add_window(parser)
+    parser.add_argument("--trials", type=int, metavar="N", help="a larger number extends a finished study")
+    parser.add_argument("--seed", type=int, metavar="N", help="of the search")
+    parser.add_argument(
+        "--budget", type=_duration, metavar="TIME", help="stop in about this long, such as 20m"
+    )
+    parser.add_argument(
+        "--walk-forward",
+        action="store_const",
+        const=True,
+        help="choose again before each fold of the holdout",
+    )
+    parser.add_argument(
+        "--coordinator", choices=("rules", "learned"), help="learned also trains one on the chosen settings"
+    )
+    parser.add_argument("--estimate", action="store_true", help="show the cost, and run nothing")
+    add_interval(parser)
+    add_file_options(parser, market_data=True)
+
+
+def _run(arguments: Namespace, context: Context) -> Output:
+    from local_agents.cli.study_summary import study_document, study_text
+    from local_agents.tune.cost import cost_in_words
+    from local_agents.tune.plan import StudyRequest, plan_study
+    from local_agents.tune.study import estimate_study, run_study
+
+    flags = {
+        "tickers": arguments.tickers,
+        "from": arguments.first,
+        "to": arguments.last,
+        "trials": arguments.trials,
+        "seed": arguments.seed,
+        "walk_forward": arguments.walk_forward,
+    }
+    request = StudyRequest(
+        definition=arguments.study,
+        data=arguments.data,
+        reading=file_options(arguments),
+        interval=arguments.interval,
+        budget=arguments.budget,
+        changes={key: value for key, value in flags.items() if value is not None},
+        config=context.config,
+        pinned=context.pinned,
+        learn_coordinator=arguments.coordinator == "learned",
+    )
+    plan = plan_study(context.workspace, request)
+    if arguments.estimate:
+        cost = estimate_study(context.workspace, plan)
+        return Output({"estimate": cost}, cost_in_words(cost))
+    result = run_study(context.workspace, plan)
+    done = result.holdout or any(search.cut_short for search in result.searches)
+    failure = None if done else "No settings were chosen, because no trial is feasible."
+    return Output(study_document(result), study_text(result), failure)
+
+
+def _duration(text: str) -> float:
+    part, plain = r"(\d{1,9}(?:\.\d+)?)([smh])", text.lower().replace(" ", "")
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(part, plain))
+    if not (seconds and re.fullmatch(f"({part})+", plain)):
+        raise ArgumentTypeError(f"{text!r} is not a length of time above 0; write it as 90s, 20m or 1h30m")
+    return seconds

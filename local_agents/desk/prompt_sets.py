@@ -1,0 +1,122 @@
+"""The prompt files: for one role, the questions that are scored and the statements asked for."""
+
+import re
+from collections.abc import Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, StringConstraints, field_validator, model_validator
+
+from local_agents.config import Frozen, Table, merged, read_toml, validated
+from local_agents.desk.prompt_text import lines
+from local_agents.errors import BadInputError
+from local_agents.llm.client import Question
+
+BUILT_IN = Path(__file__).parent / "prompts"
+
+_read_built_in = cache(read_toml)  # every trial seats a new staff
+_PLACEHOLDER = re.compile(r"\{(brief|evidence|tools)\}")
+
+
+class Task(Frozen):
+    prompt: str
+
+    @field_validator("prompt")
+    @classmethod
+    def _shows_evidence(cls, prompt: str) -> str:
+        if "{evidence}" not in prompt:
+            raise ValueError("A prompt must hold {evidence}")
+        return prompt
+
+
+class QuestionText(Task):
+    """`answers` is the due probability of the second label for each anchor: its own, or else the file's."""
+
+    lead: str
+    labels: tuple[str, str]
+    anchors: tuple[str, ...] = ()
+    answers: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = Field(min_length=2)
+
+    @cached_property
+    def in_full(self) -> list[str]:
+        """Each label after the lead, joined as the engine joins them."""
+        return [self.lead + " " * self.lead[-1:].isalnum() + label for label in self.labels]
+
+
+class StatementText(Task):
+    """The grammar forces `opening`, which keeps a small model in its role."""
+
+    opening: Annotated[str, StringConstraints(pattern=r'^[^"\\\x00-\x1f]{1,60}$')]
+
+
+class Brief(Frozen):
+    """`overheard` is a sample of other roles' words, put before the anchors when a role has heard some."""
+
+    brief: str = ""
+    overheard: str = ""
+    anchors: tuple[str, ...] = ()
+    tools: Task | None = None
+    questions: dict[str, QuestionText] = Field(default_factory=dict)
+    statements: dict[str, StatementText] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _answers_each_anchor(self) -> Self:
+        for name, text in self.questions.items():
+            if len(text.answers) != (count := len(text.anchors or self.anchors)):
+                raise ValueError(f"questions.{name} has {len(text.answers)} answers for {count} anchors")
+        return self
+
+    def prompt(self, task: Task, evidence: str, tools: str = "") -> str:
+        """Filled in one pass, so that a placeholder inside a headline stays text."""
+        parts = {"brief": self.brief, "evidence": evidence, "tools": tools}
+        return _PLACEHOLDER.sub(lambda found: parts[found[1]], task.prompt)
+
+    @cached_property
+    def calibrated(self) -> dict[tuple[str, bool], Question]:
+        """By name, and by whether the role has heard others: their words shift a small model's scores."""
+
+        def question(name: str, text: QuestionText, heard: bool) -> Question:
+            before = self.overheard if heard else ""
+            prompts = (self.prompt(text, lines(before, anchor)) for anchor in text.anchors or self.anchors)
+            return Question(name, text.lead, text.labels, tuple(zip(prompts, text.answers, strict=True)))
+
+        return {
+            (name, heard): question(name, text, heard)
+            for name, text in self.questions.items()
+            for heard in (False, True)
+        }
+
+
+def load_brief(names: Sequence[str], folder: Path | None, brief: str | None = None) -> Brief:
+    """Lays the named files over one another, each with the user's file of that name over it."""
+    paths = [place / f"{name}.toml" for name in names for place in (BUILT_IN, folder) if place]
+    tables = {
+        path: (_read_built_in if path.parent == BUILT_IN else read_toml)(path)
+        for path in paths
+        if path.exists()
+    }
+    own = {path: table for path, table in tables.items() if path.parent != BUILT_IN}
+    built_in = merged(*(table for path, table in tables.items() if path not in own))
+    for path, table in own.items():
+        _refuse_unknown_tasks(path, table, built_in)
+    table = merged(*tables.values(), {} if brief is None else {"brief": brief})
+    return validated(Brief, table, " or ".join(map(str, own)))
+
+
+def check_folder(folder: Path, own_roles: Sequence[str]) -> None:
+    """A misnamed file would silently change nothing."""
+    if not folder.is_dir():
+        raise BadInputError(f"desk.prompts is {folder}, which is not a folder. Check the path.")
+    known = sorted({*(path.stem for path in BUILT_IN.glob("*.toml")), *own_roles})
+    for path in folder.glob("*.toml"):
+        if path.stem not in known:
+            raise BadInputError(f"{path} is the prompt file of no role. Name it one of: {', '.join(known)}.")
+
+
+def _refuse_unknown_tasks(path: Path, table: Table, built_in: Table) -> None:
+    for group in ("questions", "statements"):
+        known = built_in.get(group, {})
+        for name in table[group] if isinstance(table.get(group), dict) else ():
+            if name not in known:
+                raise BadInputError(f"{path}: there is no {group}.{name}. Use one of: {', '.join(known)}.")

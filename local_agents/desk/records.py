@@ -1,0 +1,69 @@
+"""Stores decisions whole, with every prompt and figure, and reads them back."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import JsonValue
+from pydantic_core import to_json
+
+from local_agents.app.workspace import Workspace
+from local_agents.config import Frozen
+from local_agents.desk.decision import Decision
+from local_agents.errors import BadInputError
+from local_agents.market.calendar.intervals import DAILY, Interval
+from local_agents.risk.sizing import SizedOrder
+from local_agents.storage import drafting, versioned_json
+
+FORMAT_VERSION = 1
+
+
+class Record(Frozen):
+    """`weights` holds each model's SHA-256. `sizing` is what the portfolio's limits made of the orders."""
+
+    format_version: int = FORMAT_VERSION
+    settings: dict[str, JsonValue]
+    weights: dict[str, str]
+    interval: Interval = DAILY
+    decisions: tuple[Decision, ...]
+    sizing: tuple[SizedOrder, ...] = ()
+
+
+def store_record(folder: Path, name: str, record: Record) -> Path:
+    """The file's name ends in a hash of its text: a repeat adds no file, and nothing is overwritten."""
+    digest = hashlib.sha256()
+    for piece in _json_pieces(record):
+        digest.update(piece)
+    path = folder / f"{name}-{digest.hexdigest()[:12]}.json"
+    with drafting(path) as draft, draft.open("wb") as file:
+        file.writelines(_json_pieces(record))
+    return path
+
+
+def _json_pieces(record: Record) -> Iterator[bytes]:
+    """A decision at a time, since the whole text would take more memory than the decisions do."""
+    outline = to_json(record.model_copy(update={"decisions": ()}), indent=1)
+    head, opening, tail = outline.partition(b'\n "decisions": [')
+    yield head + opening
+    for place, decision in enumerate(record.decisions):
+        yield (b",\n  " if place else b"\n  ") + to_json(decision, indent=1).replace(b"\n", b"\n  ")
+    yield b"\n " + tail
+
+
+def stored_records(workspace: Workspace) -> list[Path]:
+    """Those of `decide` and of `backtest`, oldest first."""
+    found = [*workspace.decisions.glob("*.json"), *workspace.backtest_decisions.glob("*.json")]
+    if not found:
+        raise BadInputError("No decision is stored in this workspace. Run `decide` or `backtest` first.")
+    return sorted(found, key=lambda path: (path.stat().st_mtime, path))
+
+
+def read_record(path: Path) -> Record:
+    try:
+        return Record.model_validate(versioned_json(str(path), path.read_bytes(), FORMAT_VERSION))
+    except OSError as error:
+        raise BadInputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except ValueError as error:
+        raise BadInputError(
+            f"{path} is not a whole record of decisions. Give a file that `decide` or `backtest` printed."
+        ) from error

@@ -1,0 +1,55 @@
+"""What the trader and the reviewers know of the price: its risk, and how stretched it is."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from local_agents.evidence.facts import Evidence, Source, facts_of, in_words
+from local_agents.evidence.price_history import price_risk
+from local_agents.market.kinds import Kind
+from local_agents.market.returns import bar_returns
+from local_agents.market.view import MarketView
+from local_agents.risk.entry import RiskFigures
+
+_RETURNS_KEPT = 252
+
+
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """`mean` is of the last 20 closes, and `stretch` is the close's distance from it in deviations."""
+
+    figures: RiskFigures
+    mean: float | None
+    stretch: float
+    returns: NDArray[np.float64]
+    bars_per_day: float
+    periods_per_year: int
+    volatility: str
+    evidence: Evidence
+
+    @classmethod
+    def of(cls, view: MarketView, lookback_days: int) -> "Conditions":
+        bars_per_day = view.periods_per_year / view.days_per_year
+        risk = price_risk(view, round(lookback_days * bars_per_day))
+        prices = view.prices().iloc[-_RETURNS_KEPT - 1 :]
+        yearly = risk.daily_volatility and risk.daily_volatility * math.sqrt(view.periods_per_year)
+        figures = RiskFigures(
+            close=risk.close,
+            atr=risk.atr,
+            volatility=yearly,
+            volatility_percentile=risk.volatility_percentile,
+            traded_value=risk.traded_value * bars_per_day,
+        )
+        rank, mean, deviation = risk.volatility_percentile, risk.mean_close, risk.close_deviation
+        volatility = (
+            f"Volatility is {'unknown' if rank is None else in_words(rank, (75,), ('normal', 'high'))}."
+        )
+        stretch = (risk.close - mean) / deviation if mean and deviation else 0.0
+        shown = figures.model_dump() | {"mean_close": mean, "deviations_from_mean": stretch}
+        evidence = Evidence(
+            facts=facts_of("P", [(volatility, shown)]), sources=(Source.of(Kind.PRICES, prices),)
+        )
+        returns = bar_returns(prices)[1:]
+        return cls(figures, mean, stretch, returns, bars_per_day, view.periods_per_year, volatility, evidence)

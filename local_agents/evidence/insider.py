@@ -1,0 +1,91 @@
+"""What insiders bought and sold on the market, in proportion to the stock's ordinary trading."""
+
+import numpy as np
+import pandas as pd
+
+from local_agents.evidence.facts import Evidence, Source, facts_of, in_words
+from local_agents.evidence.options import EvidenceOptions
+from local_agents.market.kinds import Kind
+from local_agents.market.view import MarketView
+
+_WINDOW = pd.Timedelta(days=90)
+# Grants, option exercises, tax withholding and gifts have other codes, and are no one's choice to trade.
+_SIGNS = {"P": 1.0, "S": -1.0}
+# A company and its funds also file for their holdings in other companies, which shows in the price.
+_LARGEST_PRICE_RATIO = 1.5
+_TRADES_LISTED = 10
+# In days of the stock's usual turnover. Insiders are paid in stock and sell it all the time, but seldom buy.
+_SELLING = (
+    (0.05, 0.5),
+    (
+        "Insiders made only small, routine sales this quarter.",
+        "Insiders sold a notable amount of stock this quarter.",
+        "Insiders sold a lot of stock this quarter.",
+    ),
+)
+_BUYING = (
+    (0.05,),
+    ("Insiders bought some stock this quarter.", "Insiders bought a lot of stock this quarter."),
+)
+
+
+def insider_trades(view: MarketView, options: EvidenceOptions) -> Evidence:
+    """Whether insiders bought or sold the stock this quarter."""
+    since = view.at - _WINDOW
+    rows, prices = view.insider_trades(since), view.prices()
+    sources = (Source.of(Kind.INSIDER, rows),)
+    if rows.empty:
+        return Evidence(
+            note=f"No insider filing is stored for the last {_WINDOW.days} days.", sources=sources
+        )
+    days = prices.index.to_numpy()
+    first = int(days.searchsorted(since.to_datetime64()))
+    if first == len(days):
+        return Evidence(note="There is no recent price to weigh insiders' trades by.", sources=sources)
+
+    signs = np.array([_SIGNS.get(code, 0.0) for code in rows["code"].tolist()])
+    traded_on, shares, stated = (rows[name].to_numpy() for name in ("traded_on", "shares", "price"))
+    traded_on = np.where(np.isnat(traded_on), rows["known_at"].to_numpy("M8[ns]"), traded_on)
+    late = traded_on < (since - _WINDOW).to_datetime64()
+    closes = prices["close"].to_numpy()
+    bars = np.minimum(days.searchsorted(traded_on), len(days) - 1)
+    splits_since = np.append(np.cumprod(prices["split"].to_numpy()[:0:-1])[::-1], 1.0)
+    quoted = closes[bars] * splits_since[bars]
+    price = np.where(stated > 0, stated, quoted)
+    foreign = np.maximum(price / quoted, quoted / price) > _LARGEST_PRICE_RATIO
+    left_out = {"filed months late": late, "at a price far from this stock's": foreign & ~late}
+    note = " ".join(
+        f"Left out {count} trade{'s' if count > 1 else ''} {why}."
+        for why, marked in left_out.items()
+        if (count := np.count_nonzero(signs[marked]))
+    )
+    counted = np.flatnonzero((signs != 0) & (shares > 0) & ~late & ~foreign)
+    values = (signs * shares * price)[counted]
+    if note and not len(values):
+        return Evidence(note=note, sources=sources)
+
+    turnover = np.nan_to_num(closes[first:] * prices["volume"].to_numpy()[first:]).mean()
+    turnover *= view.periods_per_year / view.days_per_year
+    net = values.sum()
+    size = abs(net) / turnover if turnover > 0 else None
+    figures = {
+        "net_value": net,
+        "bought": values[values > 0].sum(),
+        "sold": abs(values[values < 0].sum()),
+        "trades": len(values),
+        "days_of_turnover": size,
+        "largest": ", ".join(
+            f"{'bought' if signs[row] > 0 else 'sold'} {shares[row]:.10g} at {price[row]:.6g} "
+            f"on {traded_on[row].astype('M8[D]')}"
+            for row in counted[np.argsort(-abs(values), kind="stable")[:_TRADES_LISTED]]
+        ),
+    }
+    return Evidence(facts=facts_of("I", [(_wording(net, size), figures)]), note=note, sources=sources)
+
+
+def _wording(net: float, size: float | None) -> str:
+    if net == 0:
+        return "Insiders were neither buyers nor sellers this quarter."
+    if size is None:
+        return f"Insiders {'bought' if net > 0 else 'sold'} stock this quarter."
+    return in_words(size, *(_BUYING if net > 0 else _SELLING))

@@ -1,0 +1,1 @@
+"""Everything that fills the market store: files, folders, DataFrames and fetches."""

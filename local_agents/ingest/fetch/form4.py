@@ -1,0 +1,64 @@
+"""The trades in one Form 4, from the whole submission as EDGAR serves it: a header, then the form's XML."""
+
+import re
+from collections.abc import Collection
+from datetime import date, datetime
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import pandas as pd
+
+from local_agents.market.calendar.exchanges import NEW_YORK
+from local_agents.market.calendar.instants import YEARS
+
+FIRST_IN_XML = date(2003, 6, 30)
+
+_ACCEPTED_AND_FORM = re.compile(
+    r"<ACCEPTANCE-DATETIME>(\d{14}).*?(<ownershipDocument.*?</ownershipDocument>)", re.S
+)
+_NOT_SHARES = re.compile(r"\b(preferred|notes?|bonds?|debentures?)\b", re.I)
+_ROLES = {"isOfficer": "Officer", "isDirector": "Director", "isTenPercentOwner": "10% owner"}
+
+
+def read_form4(submission: str, ciks: Collection[int]) -> list[dict[str, object]]:
+    """Trades in the shares of the company with these ids, whose filings also list its trades in others.
+
+    The time is the header's, which is always New York's. The list of filings marks its times as UTC, but for
+    some filers they are New York's too, and would put an evening's filing before that day's close.
+    """
+    found = _ACCEPTED_AND_FORM.search(submission)
+    if found is None:
+        raise ValueError("no acceptance time or no ownership document")
+    accepted = datetime.strptime(found[1], "%Y%m%d%H%M%S")
+    known_at = NEW_YORK.to_utc(pd.DatetimeIndex([accepted]))[0]
+    form = ElementTree.fromstring(found[2])
+    if int(_text(form, "issuer/issuerCik")) not in ciks:
+        return []
+    # Several owners on one form report the same trades together, so the first stands for all.
+    relation = "reportingOwner[1]/reportingOwnerRelationship"
+    roles = [role for flag, role in _ROLES.items() if _text(form, f"{relation}/{flag}") in ("1", "true")]
+    return [
+        {
+            "known_at": known_at,
+            "traded_on": _trade_day(_text(trade, "transactionDate/value"), accepted.date()),
+            "insider": _text(form, "reportingOwner/reportingOwnerId/rptOwnerName"),
+            "title": _text(form, f"{relation}/officerTitle") or ", ".join(roles),
+            "code": _text(trade, "transactionCoding/transactionCode"),
+            "shares": shares,
+            "price": float(_text(trade, "transactionAmounts/transactionPricePerShare/value") or 0) or np.nan,
+        }
+        for trade in form.iterfind("nonDerivativeTable/nonDerivativeTransaction")
+        if (shares := float(_text(trade, "transactionAmounts/transactionShares/value") or 0)) > 0
+        and not _NOT_SHARES.search(_text(trade, "securityTitle/value"))
+    ]
+
+
+def _trade_day(written: str, filed: date) -> pd.Timestamp:
+    """Filers mistype years, so a day that cannot be right counts as the filing's."""
+    day = date.fromisoformat(written[:10])  # A zone may follow.
+    return pd.Timestamp(day if day.year in YEARS and day <= filed else filed)
+
+
+def _text(element: Element, path: str) -> str:
+    return element.findtext(path, "").strip()

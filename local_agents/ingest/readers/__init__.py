@@ -1,0 +1,1 @@
+"""What a table means, with one reader for each kind of data."""

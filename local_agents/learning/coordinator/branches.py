@@ -1,0 +1,40 @@
+"""The ways that a debate can go, each replayed through the desk."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from local_agents.desk.coordinator import DebateState, Move, by_track_record
+from local_agents.desk.decision import Decision
+from local_agents.desk.policy import emphasised
+from local_agents.desk.roles import Stage
+
+Branch = tuple[Move, ...]
+
+
+@dataclass(frozen=True)
+class Forced:
+    """A coordinator that holds the rounds of one branch, and then concludes."""
+
+    branch: Branch
+    emphasis: Mapping[str, float]
+
+    def weigh(self, weights: Mapping[str, float], hit_rates: Mapping[str, float]) -> dict[str, float]:
+        return emphasised(by_track_record(weights, hit_rates), self.emphasis)
+
+    def move(self, state: DebateState) -> Move:
+        return self.branch[state.rounds] if state.rounds < len(self.branch) else Move.CONCLUDE
+
+
+def branches(rounds: int, may_escalate: bool, start: Branch = ()) -> Iterator[Branch]:
+    """Each comes before those that extend it, and so shares all its calls with them but the verdict's."""
+    yield start
+    if len(start) < rounds:
+        yield from branches(rounds, may_escalate, (*start, Move.ARGUE))
+        if may_escalate:
+            yield from branches(rounds, False, (*start, Move.ESCALATE))
+
+
+def tokens_to_verdict(decision: Decision) -> int:
+    """What the decision would have cost had the desk stood aside in place of concluding."""
+    later = (step.tokens for step in decision.steps if Stage.of(step.role) in (Stage.TRADER, Stage.REVIEW))
+    return decision.nominal_tokens - sum(later)

@@ -1,0 +1,182 @@
+"""Stored decisions, each with what the price did next, as data for fine-tuning."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from datetime import date
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal
+
+from local_agents.app.workspace import Workspace
+from local_agents.config import validated
+from local_agents.desk.decision import Decision, Outcome
+from local_agents.desk.records import Record, read_record, stored_records
+from local_agents.desk.settings import TraderSettings
+from local_agents.errors import BadInputError
+from local_agents.learning.files import Row, check_replaceable, write_folder
+from local_agents.learning.outcomes import Hindsight, Matured
+from local_agents.learning.turns import sign, turn_of
+from local_agents.market.calendar.intervals import Interval
+from local_agents.market.symbols import normalise_ticker
+
+_SAME_DECISION = {"ticker", "as_of", "outcome", "order", "closes", "leans", "steps"}
+
+
+class LeftOut(StrEnum):
+    REPEATED = "repeated"
+    FAILED = "failed"
+    NOT_MATURED = "not_matured"
+    PRICES_GONE = "prices_gone"  # no longer stored, or simulated again since
+
+
+@dataclass(frozen=True)
+class ExportRequest:
+    """No `horizon` takes each record's `trader.horizon`. `keep` and `answers` shape the examples alone."""
+
+    tickers: Sequence[str] = ()
+    first: date | None = None
+    last: date | None = None
+    as_of: str | None = None
+    horizon: int | None = None
+    keep: Literal["all", "right", "wrong"] = "all"
+    answers: Literal["given", "hindsight"] = "given"
+
+
+@dataclass(frozen=True)
+class ExportResult:
+    """`examples` is a count for each role, and `simulated` counts decisions."""
+
+    folder: Path
+    files: list[Path]
+    decisions: int
+    simulated: int
+    examples: dict[str, int]
+    left_out: dict[LeftOut, int]
+
+
+def run_export(
+    workspace: Workspace, request: ExportRequest, records: Sequence[Path] = (), folder: Path | None = None
+) -> ExportResult:
+    folder = (folder or workspace.home / "data" / "export").resolve()
+    check_replaceable(folder)
+    if request.horizon is not None and request.horizon < 1:
+        raise BadInputError(f"--horizon is {request.horizon}. Give a number of bars from 1 up.")
+    paths = records or stored_records(workspace)
+    pairs = _Pairs(workspace, request)
+    for path in paths:
+        pairs.add(path, read_record(path))
+    if not pairs.decisions:
+        raise BadInputError(_why_nothing(pairs.left_out))
+    decisions, examples = (
+        sorted(rows, key=lambda row: (row["as_of"], row["ticker"]))
+        for rows in (pairs.decisions, pairs.examples)
+    )
+    roles = dict(sorted(Counter(row["role"] for row in examples).items()))
+    simulated = sum(row["simulated"] for row in decisions)
+    about = {
+        "request": asdict(request),
+        "decisions": len(decisions),
+        "simulated": simulated,
+        "examples": roles,
+    }
+    files = write_folder(folder, decisions, examples, about | {"left_out": pairs.left_out})
+    return ExportResult(folder, files, len(decisions), simulated, roles, pairs.left_out)
+
+
+class _Pairs:
+    def __init__(self, workspace: Workspace, request: ExportRequest) -> None:
+        self.decisions: list[Row] = []
+        self.examples: list[Row] = []
+        self.left_out = dict.fromkeys(LeftOut, 0)
+        self._store, self._request = workspace.store, request
+        self._tickers = set(map(normalise_ticker, request.tickers))
+        self._priced = {(series.ticker, series.interval) for series in self._store.catalogue()}
+        self._hindsight: dict[tuple[str, Interval], Hindsight] = {}
+        self._decided: set[str] = set()
+        self._asked: set[tuple[object, ...]] = set()
+
+    def add(self, path: Path, record: Record) -> None:
+        trader = validated(TraderSettings, record.settings.get("trader", {}), str(path))  # type: ignore[arg-type]
+        for decision in filter(self._wanted, record.decisions):
+            text = f"{record.interval} {decision.model_dump_json(include=_SAME_DECISION)}"
+            name = hashlib.sha256(text.encode()).hexdigest()[:16]
+            judged = self._judge(name, decision, record.interval, self._request.horizon or trader.horizon)
+            if isinstance(judged, LeftOut):
+                self.left_out[judged] += 1
+                continue
+            self._decided.add(name)
+            shared = {"decision_id": name, "interval": str(record.interval), **asdict(judged)}
+            shared |= decision.model_dump(include={"ticker", "as_of", "simulated"})
+            self.decisions.append(shared | _decision_row(decision, judged) | {"record": path.name})
+            self.examples += [{"messages": None} | shared | row for row in self._turns(decision, judged)]
+
+    def _wanted(self, decision: Decision) -> bool:
+        first, last = self._request.first or date.min, self._request.last or date.max
+        return first <= decision.date <= last and (not self._tickers or decision.ticker in self._tickers)
+
+    def _judge(self, name: str, decision: Decision, interval: Interval, horizon: int) -> Matured | LeftOut:
+        if decision.outcome is Outcome.FAILED:
+            return LeftOut.FAILED
+        if name in self._decided:
+            return LeftOut.REPEATED
+        if (series := (decision.ticker, interval)) not in self._priced:
+            return LeftOut.PRICES_GONE
+        if series not in self._hindsight:
+            as_of = self._request.as_of
+            known_by = None if as_of is None else self._store.instant(decision.ticker, as_of)
+            self._hindsight[series] = Hindsight(self._store.load([decision.ticker], interval), known_by)
+        if not self._hindsight[series].holds(decision):
+            return LeftOut.PRICES_GONE
+        return self._hindsight[series].after(decision, horizon) or LeftOut.NOT_MATURED
+
+    def _turns(self, decision: Decision, matured: Matured) -> Iterator[Row]:
+        """Desks with other settings share calls, so each counts once for a ticker, instant and outcome."""
+        move, keep = sign(matured.forward_return), self._request.keep
+        for step in decision.steps:
+            turn = turn_of(step, decision, move if self._request.answers == "hindsight" else 0)
+            right = _borne_out(turn.bet, matured)
+            key = (decision.ticker, decision.as_of, matured.matured_at, step.role, step.prompt, turn.text)
+            kept = keep == "all" or (right and not turn.flaw if keep == "right" else right is False)
+            if key in self._asked or not kept:
+                continue
+            self._asked.add(key)
+            yield {
+                "messages": [
+                    {"role": "user", "content": step.prompt},
+                    {"role": "assistant", "content": turn.text},
+                ],
+                "role": step.role,
+                "task": step.task,
+                "model": step.model,
+                "round": step.round,
+                "kind": turn.kind,
+                "probability": turn.probability,
+                "flaw": turn.flaw,
+                "right": right,
+            }
+
+
+def _decision_row(decision: Decision, matured: Matured) -> Row:
+    """An order to be flat is a bet on a fall. A decision with no order is no bet."""
+    order = decision.order
+    return {
+        **decision.model_dump(include={"date", "outcome", "reason", "lean", "stances", "nominal_tokens"}),
+        **(order.model_dump(include={"side", "size", "entry", "stop", "target"}) if order else {}),
+        "right": _borne_out(order.side.sign or -1, matured) if order else None,
+    }
+
+
+def _borne_out(bet: int, matured: Matured) -> bool | None:
+    return bet * matured.forward_return > 0 if bet and matured.forward_return else None
+
+
+def _why_nothing(left_out: dict[LeftOut, int]) -> str:
+    cures = {
+        LeftOut.NOT_MATURED: "not yet matured (import later prices, or change --as-of or --horizon)",
+        LeftOut.PRICES_GONE: "taken on prices that are no longer stored (import or simulate them again)",
+        LeftOut.FAILED: "failed (run them again)",
+    }
+    causes = "; ".join(f"{left_out[cause]} {cure}" for cause, cure in cures.items() if left_out[cause])
+    return f"No decision can be exported: {causes or 'none matches --ticker, --from and --to'}."

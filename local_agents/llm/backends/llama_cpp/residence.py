@@ -1,0 +1,48 @@
+"""Loads a model where its profile says, first unloading others from a GPU that cannot hold them all."""
+
+import logging
+from weakref import WeakSet
+
+from joblib import cpu_count
+
+from local_agents.errors import BadInputError
+from local_agents.llm.backends.llama_cpp.devices import usable_gpus
+from local_agents.llm.backends.llama_cpp.loading import measure
+from local_agents.llm.backends.llama_cpp.placement import Placement, on_cpu, on_gpu
+from local_agents.llm.backends.llama_cpp.runtime import Runtime
+from local_agents.llm.model_files.library import Weights
+from local_agents.llm.model_files.profiles import Profile
+
+_log = logging.getLogger(__name__)
+_on_gpu: WeakSet[Runtime] = WeakSet()  # the process has one GPU memory, whoever asks for it
+
+
+def load(weights: Weights, profile: Profile, partner: Weights | None) -> Runtime:
+    placement = _make_room(weights, partner) if profile.gpu else on_cpu(measure(weights), exact=profile.exact)
+    runtime = Runtime(weights, placement, gpu=profile.gpu, threads=cpu_count(only_physical_cores=True))
+    if profile.gpu:
+        _on_gpu.add(runtime)
+    return runtime
+
+
+def _make_room(weights: Weights, partner: Weights | None) -> Placement:
+    model = measure(weights)
+    if _free_bytes() < model.least_bytes:
+        while _on_gpu:
+            _on_gpu.pop().close()
+    placement = on_gpu(model, _free_bytes(), measure(partner) if partner and not _on_gpu else None)
+    if placement.gpu_layers <= model.layers:
+        _log.warning(
+            f"Only {placement.gpu_layers} of the {model.layers + 1} layers of {weights.name} fit in the "
+            "GPU's free memory. The rest run on the CPU, which is much slower."
+        )
+    return placement
+
+
+def _free_bytes() -> int:
+    if not (gpus := usable_gpus()):
+        raise BadInputError(
+            "This profile needs a GPU, and llama.cpp finds none. `local-agents doctor` says why; "
+            "LOCAL_AGENTS_DEVICE=cpu runs on the CPU."
+        )
+    return sum(gpu.free_bytes for gpu in gpus)  # llama.cpp spreads the layers over all of them

@@ -1,0 +1,93 @@
+"""The two kinds of model call, their results, and the protocol that answers them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from local_agents.errors import LocalAgentsError
+
+
+class ModelError(LocalAgentsError):
+    """A model gave no usable answer."""
+
+
+@dataclass(frozen=True)
+class Generate:
+    """Asks for JSON text that fits `schema`, itself a JSON Schema as text."""
+
+    prompt: str
+    schema: str
+    max_tokens: int = 256
+
+
+@dataclass(frozen=True)
+class Score:
+    """Asks how likely each label is as the next word of an answer that begins with `lead`."""
+
+    prompt: str
+    lead: str
+    labels: tuple[str, ...]
+
+
+Call = Generate | Score
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A raw result: `text` for a generate call, `log_probabilities` for a score call.
+
+    `nominal_tokens` is the call's full length. The other counts are what was computed for it just now, so
+    they leave out a shared prefix and are 0 for a cached reply.
+    """
+
+    nominal_tokens: int
+    text: str = ""
+    log_probabilities: tuple[float, ...] = ()
+    prompt_tokens: int = 0
+    generated_tokens: int = 0
+    cached: bool = False
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One call failed; the others in its batch go on."""
+
+    cause: str
+
+
+class Model(Protocol):
+    """Answers calls. A reply depends on the call and the fingerprint alone."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def fingerprint(self) -> str:
+        """Stands for everything besides the call that can change a reply."""
+
+    def run(self, calls: Sequence[Call]) -> Iterator[tuple[int, Reply | Failure]]:
+        """Yields each call's position and result as it finishes; raises ModelError if none can go on."""
+
+
+@dataclass
+class Usage:
+    calls: int = 0
+    nominal_tokens: int = 0
+    computed_calls: int = 0
+    prompt_tokens: int = 0
+    generated_tokens: int = 0
+    model_seconds: float = 0.0
+
+    @property
+    def computed_tokens(self) -> int:
+        return self.prompt_tokens + self.generated_tokens
+
+    def count(self, result: Reply | Failure, seconds: float) -> None:
+        self.calls += 1
+        if isinstance(result, Reply):
+            self.nominal_tokens += result.nominal_tokens
+            self.prompt_tokens += result.prompt_tokens
+            self.generated_tokens += result.generated_tokens
+        if isinstance(result, Failure) or not result.cached:
+            self.computed_calls += 1
+            self.model_seconds += seconds

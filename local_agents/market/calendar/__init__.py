@@ -1,0 +1,1 @@
+"""Exchanges, their sessions and hours, and the lengths of bars."""

@@ -1,1 +1,0 @@
-"""Files as users have them, read into the frames that the store takes."""

@@ -1,0 +1,1 @@
+"""The pages' charts, as inline SVG."""

@@ -1,1 +1,0 @@
-"""Self-contained HTML reports: nothing in one is fetched."""

@@ -1,1 +1,0 @@
-"""What the terminal and the pages both say, worded once and not laid out."""

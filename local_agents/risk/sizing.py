@@ -1,0 +1,157 @@
+"""Turns decisions into shares to trade, for a given portfolio and under the simulation's own limits."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveFloat
+
+from local_agents.backtest.result import CutReason
+from local_agents.backtest.simulator.prices import daily_returns
+from local_agents.backtest.targets import Decided
+from local_agents.config import Frozen
+from local_agents.errors import BadInputError
+from local_agents.market.view import Market
+from local_agents.risk.limits import LimitSettings
+from local_agents.risk.order import Side
+from local_agents.risk.portfolio import DUST, LIMIT_NAMES, PortfolioLimits, limit_weights
+from local_agents.settings import Settings
+
+
+class Portfolio(Frozen):
+    """`positions` are shares, negative for a short, and `cash` includes what shorts brought in."""
+
+    cash: float
+    positions: dict[str, float] = Field(default_factory=dict)
+    peak_equity: PositiveFloat | None = None
+
+
+class SizedCut(Frozen):
+    limit: CutReason | Literal["allow_short"]
+    before: float
+    after: float
+    why: str
+
+
+class SizedOrder(Frozen):
+    """Worked out at `price`, the last close, before costs. A negative `shares_to_trade` is a sale.
+
+    `note` says why a position stays above what the order asks for.
+    """
+
+    ticker: str
+    price: float
+    shares_held: float
+    shares_to_trade: float
+    weight_before: float
+    weight_after: float
+    cuts: tuple[SizedCut, ...]
+    note: str | None = None
+
+
+def size_orders(
+    market: Market, decisions: Sequence[Decided], portfolio: Portfolio | None, settings: Settings
+) -> list[SizedOrder]:
+    """One for each decision. `market` must hold the portfolio's tickers too, which share the equity.
+
+    With no portfolio the account is all cash.
+    """
+    portfolio = portfolio or Portfolio(cash=settings.account.cash)
+    tickers = sorted({*portfolio.positions, *(decision.ticker for decision in decisions)})
+    at = pd.Timestamp(max(decision.as_of for decision in decisions))
+    prices = np.array([_last_close(market, ticker, at) for ticker in tickers])
+    shares = np.array([portfolio.positions.get(ticker, 0.0) for ticker in tickers])
+    equity = portfolio.cash + float(shares @ prices)
+    if equity <= 0:
+        raise BadInputError(
+            f"The portfolio is worth {equity:,.2f}, so nothing can be sized. Check its cash, which includes "
+            "what short sales brought in."
+        )
+    limits = PortfolioLimits.of(settings.limits, len(tickers))
+    held = shares * prices / equity
+    wanted, forced, notes = held.copy(), dict[int, tuple[SizedCut, ...]](), dict[int, str]()
+    for decision in decisions:
+        column = tickers.index(decision.ticker)
+        if order := decision.order:
+            wanted[column] = asked = order.side.sign * order.size * limits.max_weight
+            # A flat order is a verdict down, in a run that may not go short.
+            direction = 1 if order.side is Side.LONG else -1
+            if direction * (held[column] - asked) > DUST:
+                wanted[column], forced[column] = _what_may_stay(held[column], order.side, settings.limits)
+                if abs(wanted[column] - asked) > DUST:
+                    notes[column] = _note(wanted[column], asked)
+        elif decision.closes is Side.of(held[column]):
+            wanted[column] = 0
+    drawdown = max(1 - equity / (portfolio.peak_equity or equity), 0)
+    returns = daily_returns(market.until(at), tickers).to_numpy(float)
+    steps = limit_weights(held, wanted, returns, drawdown, limits) + 0.0  # no -0.0 for a short cut to nothing
+    changes = np.where(abs(steps[-1] - held) < DUST, 0.0, (steps[-1] - held) * equity / prices)
+    reasons = _reasons(limits, drawdown)
+    return [
+        SizedOrder(
+            ticker=tickers[column],
+            price=prices[column],
+            shares_held=shares[column],
+            shares_to_trade=changes[column] if steps[-1, column] else 0.0 - shares[column],
+            weight_before=held[column],
+            weight_after=steps[-1, column],
+            note=notes.get(column),
+            cuts=forced.get(column, ())
+            + tuple(
+                SizedCut(
+                    limit=CutReason(name),
+                    before=before,
+                    after=after,
+                    why=f"Cut from {before:.1%} to {after:.1%} of equity: {reasons[name]}.",
+                )
+                for name, before, after in zip(
+                    LIMIT_NAMES, steps[:-1, column], steps[1:, column], strict=True
+                )
+                if abs(before - after) > DUST
+            ),
+        )
+        for column in (tickers.index(decision.ticker) for decision in decisions)
+    ]
+
+
+def _what_may_stay(held: float, side: Side, limits: LimitSettings) -> tuple[float, tuple[SizedCut, ...]]:
+    """A position that is already past its order stays, unless a limit that the user set forbids it.
+
+    The equal share is a default for sizing orders, and no such limit.
+    """
+    if held < 0 and not limits.allow_short and "allow_short" in limits.model_fields_set:
+        why = f"The short of {-held:.1%} of equity is closed: limits.allow_short is false."
+        return 0.0, (SizedCut(limit="allow_short", before=held, after=0.0, why=why),)
+    if side is Side.FLAT or limits.max_weight is None or abs(held) <= limits.max_weight + DUST:
+        return held, ()
+    most = side.sign * limits.max_weight
+    why = (
+        f"Cut from {held:.1%} to {most:.1%} of equity: limits.max_weight lets one ticker take "
+        f"{limits.max_weight:.1%}."
+    )
+    return most, (SizedCut(limit=CutReason.MAX_WEIGHT, before=held, after=most, why=why),)
+
+
+def _note(stays: float, asked: float) -> str:
+    rule = "A decision to buy does not sell" if stays > 0 else "A decision to sell does not buy"
+    return f"{rule}: the position stays at {stays:.1%} of equity, though the order asks for {asked:.1%}."
+
+
+def _last_close(market: Market, ticker: str, at: pd.Timestamp) -> float:
+    if ticker not in market.tickers or (bars := market.view(ticker, at).prices()).empty:
+        raise BadInputError(
+            f"The portfolio holds {ticker}, which has no price by {at:%Y-%m-%d}. Import its prices, "
+            "or remove it from the file."
+        )
+    return float(bars["close"].iloc[-1])
+
+
+def _reasons(limits: PortfolioLimits, drawdown: float) -> dict[str, str]:
+    return {
+        "max_drawdown": f"equity is {drawdown:.1%} below its peak, and nothing is added from "
+        f"{limits.max_drawdown:.1%} on",
+        "max_weight": f"one ticker may take {limits.max_weight:.1%}",
+        "max_added_var": f"a trade may add {limits.max_added_var:.2%} of equity to the one-day 95% VaR",
+        "max_gross": f"all positions together may take {limits.max_gross:.1%}",
+    }

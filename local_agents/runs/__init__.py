@@ -1,1 +1,0 @@
-"""Puts the parts together: decide, backtest and tune. Progress and warnings go to `logging`."""

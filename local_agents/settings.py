@@ -1,0 +1,44 @@
+"""All settings of a run, and their file."""
+
+from pathlib import Path
+from typing import Literal
+
+import tomli_w
+from pydantic import Field
+
+from local_agents.backtest.costs import AccountSettings, CostSettings
+from local_agents.config import FORMAT_VERSION, Frozen, Table, read_toml, validated
+from local_agents.desk.settings import DeskSettings
+from local_agents.llm.model_files.profiles import ModelSettings
+from local_agents.storage import write_whole
+
+
+class LearningSettings(Frozen):
+    reward: Literal["sharpe", "calmar"] = Field(default="sharpe", description="after costs")
+    token_price: float = Field(
+        default=0.1, ge=0, le=1000, description="the reward given up for 1,000 nominal tokens a decision"
+    )
+    rounds: int = Field(default=2, ge=0, le=4, description="most rounds that the policy may hold")
+
+    def bill(self, tokens: float) -> float:
+        return self.token_price * tokens / 1000
+
+
+class Settings(DeskSettings):
+    models: ModelSettings = ModelSettings()
+    costs: CostSettings = CostSettings()
+    account: AccountSettings = AccountSettings()
+    learning: LearningSettings = LearningSettings()
+
+
+def read_config(path: Path | None) -> Table:
+    """Checked on its own, so that an error names the file."""
+    config = read_toml(path) if path else {}
+    validated(Settings, config, str(path))
+    return config
+
+
+def write_settings(settings: Settings, path: Path) -> None:
+    """Every value but a preset's is written, so that the file means the same if a default changes."""
+    table = {"format_version": FORMAT_VERSION, **settings.model_dump(mode="json", exclude_none=True)}
+    write_whole(path, tomli_w.dumps(table))

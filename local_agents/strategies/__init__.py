@@ -1,0 +1,1 @@
+"""What can be backtested: the desk, the baselines, a file of weights and the journal."""

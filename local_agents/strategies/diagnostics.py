@@ -1,0 +1,203 @@
+"""What a desk did on the way to its returns, measured from its decision records."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from local_agents.backtest.result import Simulation
+from local_agents.backtest.window import Window
+from local_agents.config import Frozen
+from local_agents.desk.decision import Decision, Outcome, count_outcomes
+from local_agents.desk.roles import Role
+from local_agents.desk.settings import DeskSettings
+from local_agents.market.bar_status import traded_bars
+from local_agents.market.bar_times import days_of
+from local_agents.market.view import Market
+from local_agents.risk.entry import Status
+from local_agents.risk.order import Order
+
+_QUANTILES = {"min": 0, "p10": 0.1, "median": 0.5, "p90": 0.9, "max": 1}
+_FORECASTS = ("lean", "outlook", "alone", "approval")
+
+
+class Vetoes(Frozen):
+    """`saved` is in points of CR, against the same run with the vetoed orders placed. Under 0 is a cost."""
+
+    by_limits: int
+    by_manager: int
+    saved: float
+
+
+class Rounds(Frozen):
+    """Of the decisions that came to a stage, how many reached consensus, and in how many rounds."""
+
+    held: int
+    agreed: int
+    mean_rounds: float | None
+
+
+class Persuasion(Frozen):
+    """A view changed when debate took the lean across a half; for the better if the price then agreed."""
+
+    debated: int
+    changed: int
+    better: int
+    worse: int
+
+
+class Skill(Frozen):
+    """Always saying a half scores a Brier of 0.25, and has no hit rate."""
+
+    forecasts: int
+    hit_rate: float | None
+    brier: float
+
+
+class Process(Frozen):
+    """`share_up` is the hit rate of always saying up. `lean` is the spread of the final p."""
+
+    outcomes: dict[Outcome, int]
+    vetoes: Vetoes
+    debate: Rounds
+    review: Rounds
+    persuasion: Persuasion
+    roles: dict[str, Skill]
+    share_up: float | None
+    lean: dict[str, float]
+    turnover: float
+    exposure: float
+    tokens_per_decision: float | None
+
+
+class Sequel(NamedTuple):
+    """A decision, the return that followed it, and whether its debate reached consensus."""
+
+    decision: Decision
+    move: float
+    agreed: bool
+
+
+def follow(
+    market: Market, window: Window, decisions: Sequence[Decision], settings: DeskSettings
+) -> list[Sequel]:
+    """A move is the total return from the next open over `trader.horizon` bars, or to the window's end.
+
+    Only bars that could be traded count.
+    """
+    moves = {}
+    for ticker in market.tickers:
+        bars = traded_bars(market, ticker)
+        bars = bars[days_of(market, bars.index) <= pd.Timestamp(window.last)]
+        opens, closes, paid = (bars[name].fillna(0).to_numpy() for name in ("open", "close", "dividend"))
+        instants = [each.as_of for each in decisions if each.ticker == ticker]
+        fills = pd.DatetimeIndex(bars["known_at"]).searchsorted(pd.to_datetime(instants, utc=True), "right")
+        for at, first in zip(instants, fills, strict=True):
+            end = min(first + settings.trader.horizon, len(bars))
+            gained = (closes[end - 1] + paid[first + 1 : end].sum()) / opens[first] if first < end else 1
+            moves[ticker, at] = float(gained - 1)
+    return [Sequel(each, moves[each.ticker, each.as_of], _agreed(each, settings)) for each in decisions]
+
+
+def vetoed_order(decision: Decision) -> Order | None:
+    """The order as it stood when the manager refused it, or as proposed if the hard limits did."""
+    if decision.outcome is not Outcome.VETO:
+        return None
+    return (_within_limits(decision) or [decision.revisions[0].order])[-1]
+
+
+def measure_process(sequels: Sequence[Sequel], simulation: Simulation, unvetoed: Simulation) -> Process:
+    """Failed decisions count among the outcomes and the tokens, and nowhere else."""
+    decisions = [each.decision for each in sequels]
+    made = [each for each in sequels if each.decision.outcome is not Outcome.FAILED]
+    by_manager = [bool(_within_limits(each)) for each in decisions if each.outcome is Outcome.VETO]
+    leans = [each.decision.lean for each in made if each.decision.lean is not None]
+    return Process(
+        outcomes=count_outcomes(decisions),
+        vetoes=Vetoes(
+            by_limits=by_manager.count(False),
+            by_manager=by_manager.count(True),
+            saved=simulation.metrics.cr - unvetoed.metrics.cr,
+        ),
+        debate=_rounds((len(each.decision.leans) - 1, each.agreed) for each in made),
+        review=_rounds(_review_of(each.decision) for each in made),
+        persuasion=_persuasion(made),
+        roles=_skills(made),
+        share_up=_mean([each.move > 0 for each in made if each.move]),
+        lean={name: float(np.quantile(leans, at)) for name, at in _QUANTILES.items() if leans},
+        turnover=simulation.turnover,
+        exposure=simulation.exposure,
+        tokens_per_decision=_mean([each.nominal_tokens for each in decisions]),
+    )
+
+
+def _agreed(decision: Decision, settings: DeskSettings) -> bool:
+    lean, traded = decision.lean or 0.0, any(step.task == "outlook" for step in decision.steps)
+    # With `on_deadlock = "vote"` a debate also comes to the trader without consensus.
+    return traded and (
+        settings.debate.on_deadlock != "vote" or max(lean, 1 - lean) >= settings.debate.consensus
+    )
+
+
+def _within_limits(decision: Decision) -> list[Order]:
+    return [
+        each.order
+        for each in decision.revisions
+        if all(check.status is not Status.FAIL for check in each.limits)
+    ]
+
+
+def _review_of(decision: Decision) -> tuple[int, bool]:
+    approvals = [step for step in decision.steps if step.task == "approval"]
+    rounds = max((step.round for step in approvals), default=0)
+    return rounds, any(step.role == Role.FUND_MANAGER for step in approvals)
+
+
+def _rounds(endings: Iterable[tuple[int, bool]]) -> Rounds:
+    held = [(rounds, agreed) for rounds, agreed in endings if rounds > 0]
+    needed = [rounds for rounds, agreed in held if agreed]
+    return Rounds(held=len(held), agreed=len(needed), mean_rounds=_mean(needed))
+
+
+def _persuasion(sequels: Sequence[Sequel]) -> Persuasion:
+    debated = [(each.decision.leans, each.move) for each in sequels if len(each.decision.leans) > 1]
+    gains = [
+        move if leans[-1] > 0.5 else -move for leans, move in debated if (leans[0] > 0.5) != (leans[-1] > 0.5)
+    ]
+    better, worse = sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
+    return Persuasion(debated=len(debated), changed=len(gains), better=better, worse=worse)
+
+
+def _skills(sequels: Sequence[Sequel]) -> dict[str, Skill]:
+    forecasts: dict[str, list[tuple[float, bool]]] = defaultdict(list)
+    for decision, move, _ in sequels:
+        for role, up in _forecasts(decision).items() if move else ():
+            forecasts[role].append((up, move > 0))
+    return {
+        role: Skill(
+            forecasts=len(each),
+            hit_rate=_mean([(up > 0.5) == rose for up, rose in each if up != 0.5]),
+            brier=fmean((up - rose) ** 2 for up, rose in each),
+        )
+        for role, each in forecasts.items()
+    }
+
+
+def _forecasts(decision: Decision) -> dict[str, float]:
+    """Each role's last word as the chance of a rise. To approve of a short is to forecast a fall."""
+    forecasts = dict(decision.stances)
+    if decision.stances and decision.leans:
+        forecasts |= {"vote": decision.leans[0], "desk": decision.leans[-1]}
+    scores: dict[tuple[str, int], list[float]] = defaultdict(list)
+    for step in decision.steps:
+        if step.task in _FORECASTS and isinstance(score := step.output.get("probability"), float):
+            against = step.task == "approval" and decision.revisions[0].order.side.sign < 0
+            scores[step.role, step.round].append(1 - score if against else score)
+    return forecasts | {role: fmean(each) for (role, _), each in scores.items()}
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return fmean(values) if values else None

@@ -1,0 +1,74 @@
+"""What a user should hear before model time is spent."""
+
+import logging
+from collections.abc import Sequence
+from statistics import fmean
+
+from local_agents.backtest.window import Window, sessions
+from local_agents.desk.roles import label
+from local_agents.desk.settings import DeskSettings
+from local_agents.desk.stages.research import Research
+from local_agents.evidence.identity import Identity
+from local_agents.evidence.options import EvidenceOptions
+from local_agents.evidence.price_history import STALE_AFTER
+from local_agents.market.kinds import Kind
+from local_agents.market.view import Market, MarketView
+
+_log = logging.getLogger(__name__)
+
+
+def report_coverage(views: Sequence[MarketView], research: Research) -> dict[str, dict[str, float]]:
+    """For each analyst and ticker, the share of the views in which the analyst has evidence."""
+    _log.info("Share of the decisions for which each analyst has data:")
+    shares, warnings = {}, []
+    for analyst in research.staff.analysts:
+        role, main_tool = analyst.seat.role, analyst.tools[0].name
+        found: dict[str, list[tuple[bool, bool]]] = {}
+        for view in views:
+            dossier = research.dossier(analyst, view)
+            has = (bool(dossier.evidence.facts), dossier.has_main_evidence)
+            found.setdefault(view.ticker, []).append(has)
+        any_data, main_data = (
+            {ticker: fmean(each[which] for each in has) for ticker, has in sorted(found.items())}
+            for which in (0, 1)
+        )
+        shares[role] = any_data
+        _log.info(
+            f"  {label(role):<20} " + "  ".join(f"{name} {share:.0%}" for name, share in any_data.items())
+        )
+        if thin := [ticker for ticker, share in any_data.items() if share < 0.5]:
+            warnings.append(
+                f"The {label(role)} has data for under half of the window for {', '.join(thin)}, and "
+                "abstains elsewhere."
+            )
+        if partial := [ticker for ticker, share in main_data.items() if share < 0.5 and ticker not in thin]:
+            warnings.append(
+                f"The {label(role)} has its main evidence ({main_tool}) for under half of the window for "
+                f"{', '.join(partial)}."
+            )
+    for warning in warnings:
+        _log.warning(
+            f"{warning} Import more, or move the window; `local-agents data list` shows what is stored."
+        )
+    return shares
+
+
+def warn_of_unmasked(market: Market, settings: DeskSettings) -> None:
+    options = EvidenceOptions(aliases=settings.desk.aliases)
+    for ticker in market.tickers if settings.desk.mask_identity else ():
+        latest = market.view(ticker, market.bars(ticker)["known_at"].iloc[-1])
+        has_text = len(market.rows(ticker, Kind.NEWS)) or len(market.rows(ticker, Kind.SOCIAL))
+        if has_text and not Identity.of(latest, options).names:
+            _log.warning(
+                f"No company name is known for {ticker}, so its headlines give it away. Add one: "
+                f"""--set 'desk.aliases={{"{ticker}"=["NAME"]}}'"""
+            )
+
+
+def warn_of_missing_prices(market: Market, window: Window) -> None:
+    """A window that some ticker has no prices in at all is refused."""
+    sessions(market, window)
+    for ticker in market.tickers:
+        first, last = market.bars(ticker).index[[0, -1]].date
+        if max(first - window.first, window.last - last).days > STALE_AFTER.days:
+            _log.warning(f"{ticker} has prices from {first} to {last} only, which is not the whole window.")

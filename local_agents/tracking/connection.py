@@ -1,0 +1,147 @@
+"""Opens the MLflow store: the workspace's own, kept from calling out, or that of MLFLOW_TRACKING_URI."""
+
+import fcntl
+import hashlib
+import logging
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from local_agents.errors import BadInputError, LocalAgentsError
+from local_agents.storage import explained, locked
+from local_agents.tracking import database
+
+VERSION_TAG = "local_agents.format_version"
+OWNER_TAG = "mlflow.localAgents.owner"  # the UI hides a tag with this prefix
+_OFFLINE_ENVIRONMENT = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+
+_UNLESS_SET = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",  # else a dead server takes minutes
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # it would spoil --json
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+}
+_SQLITE = "sqlite:///"
+_OTHER_STORES = re.compile(r"(https?|(postgresql|mysql|mssql)(\+\w+)?)://.")
+MOST_RUNS = 50_000
+
+
+class Address:
+    """`database` is the file of a SQLite store, and `shown` has no password in it."""
+
+    def __init__(self, folder: Path) -> None:
+        named = os.environ.get("MLFLOW_TRACKING_URI", "")
+        self.database: Path | None = None
+        if not named:
+            self.database = folder / "mlflow.db"
+        elif named.startswith(_SQLITE) and named.removeprefix(_SQLITE) not in ("", ":memory:"):
+            self.database = Path(unquote(named.removeprefix(_SQLITE).partition("?")[0])).resolve()
+        self.shown = str(self.database or re.sub(r"(?<=://).*@", "", named))
+        if not (self.database or _OTHER_STORES.match(named)):
+            raise BadInputError(
+                f"MLFLOW_TRACKING_URI is {self.shown!r}, which names no server and no database. Write it as "
+                "sqlite:////path/mlflow.db or http://host:port, or unset it."
+            )
+        self.uri = database.uri_of(self.database) if self.database else named
+        self.is_server = named.startswith("http")
+        self.artifacts = None if self.is_server else database.artifacts_of(self.database or folder / "db")
+        self.locks = (
+            self.database.with_name(f".{self.database.name}.locks")
+            if self.database
+            else folder / f".{hashlib.sha256(self.shown.encode()).hexdigest()[:12]}.locks"
+        )
+
+
+class Connection:
+    """Opening mends the store: it follows a move, and ends the runs whose command has died."""
+
+    def __init__(self, folder: Path) -> None:
+        self.address = address = Address(folder)
+        os.environ.update(_OFFLINE_ENVIRONMENT)  # MLflow reads these when it is imported
+        for name, value in _UNLESS_SET.items():
+            os.environ.setdefault(name, value)
+        from mlflow import MlflowClient
+
+        logging.getLogger("mlflow").setLevel(logging.CRITICAL)
+        with self.alone():
+            if (path := address.database) and not (path.exists() and path.stat().st_size):
+                database.create(path, VERSION_TAG)
+            self.client = MlflowClient(address.uri)
+            if path:
+                database.follow_move(path, VERSION_TAG)
+            self._end_orphans()
+
+    def files_at(self, uri: str) -> Any:
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+        return get_artifact_repository(uri, self.address.uri)
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """Other commands on this machine wait."""
+        with locked(self.address.locks / "store", "opening the MLflow store"), self.explained():
+            yield
+
+    @contextmanager
+    def owning(self, owner: str) -> Iterator[None]:
+        """Vouches for the runs that have this `OWNER_TAG`, with a lock that ends with the process."""
+        path = self.address.locks / f"{owner}.owner"
+        with self.alone():
+            lock = path.open("w")
+            taken = _take(lock.fileno())
+        with lock:
+            if not taken:
+                raise LocalAgentsError(f"The study {owner} is running already. Wait for it to end.")
+            yield
+            with self.alone():
+                path.unlink(missing_ok=True)
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        from mlflow.exceptions import MlflowException
+        from sqlalchemy.exc import SQLAlchemyError
+
+        subject = f"the MLflow store {self.address.shown}"
+        try:
+            with (
+                explained(subject, "Move it away to start a new one.")
+                if self.address.database
+                else nullcontext()
+            ):
+                yield
+        except (MlflowException, SQLAlchemyError, OSError, ImportError) as error:
+            cure = (
+                "If that stays when you run the command again, move the file away to start a new one."
+                if self.address.database
+                else "Check that it is up, or unset MLFLOW_TRACKING_URI."
+            )
+            raise LocalAgentsError(f"Cannot use {subject} ({_first_cause(error)}). {cure}") from error
+
+    def _end_orphans(self) -> None:
+        for path in self.address.locks.glob("*.owner"):
+            with path.open("w") as lock:
+                if not _take(lock.fileno()):
+                    continue
+                experiments = [each.experiment_id for each in self.client.search_experiments()]
+                owned = f"tags.`{OWNER_TAG}` = '{path.stem}' AND attributes.status = 'RUNNING'"
+                for run in self.client.search_runs(experiments, owned, max_results=MOST_RUNS):
+                    self.client.set_terminated(run.info.run_id, "KILLED")
+                path.unlink()
+
+
+def _take(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _first_cause(error: BaseException) -> str:
+    """The outer errors repeat it among SQL statements and retries."""
+    while inner := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
+        error = inner
+    return str(error).partition("\n")[0][:300]

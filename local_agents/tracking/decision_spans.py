@@ -1,0 +1,82 @@
+"""A decision as a trace: its stages, a span for each role in them, and under that its model calls."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from local_agents.desk.decision import Decision, Outcome, Step
+from local_agents.desk.roles import Stage
+from local_agents.tracking.traces import Span
+
+
+def decision_span(decision: Decision) -> Span:
+    name = f"{decision.ticker} {decision.date}"
+    stages = [_stage_span(stage, [*steps], decision) for stage, steps in groupby(decision.steps, _stage_of)]
+    return Span(
+        name,
+        "AGENT",
+        inputs={"ticker": decision.ticker, "as_of": decision.as_of, "simulated": decision.simulated},
+        outputs={key: getattr(decision, key) for key in ("outcome", "reason", "order", "leans", "stances")},
+        children=stages,
+        failed=decision.outcome is Outcome.FAILED,
+        tags={"ticker": decision.ticker, "outcome": decision.outcome.value},
+        preview=(name, f"{decision.outcome}: {decision.reason}"),
+    )
+
+
+def _stage_of(step: Step) -> str:
+    stage = Stage.of(step.role)
+    if not step.round or stage is Stage.ANALYSTS:
+        return "approval" if stage is Stage.REVIEW else "proposal" if stage is Stage.TRADER else stage.value
+    return f"{Stage.DEBATE if stage is Stage.DEBATE else Stage.REVIEW}, round {step.round}"
+
+
+def _stage_span(name: str, steps: Sequence[Step], decision: Decision) -> Span:
+    roles = [
+        _role_span(role, [step for step in steps if step.role == role], decision)
+        for role in dict.fromkeys(step.role for step in steps)
+    ]
+    return Span(name, outputs={each.name: each.outputs for each in roles}, children=roles)
+
+
+def _role_span(role: str, steps: Sequence[Step], decision: Decision) -> Span:
+    tasks = {
+        task: [step for step in steps if step.task == task]
+        for task in dict.fromkeys(step.task for step in steps)
+    }
+    calls = [_task_span(task, own) for task, own in tasks.items()]
+    evidence = decision.evidence.get(role)
+    return Span(
+        role,
+        "AGENT",
+        inputs={fact.id: fact.text for fact in evidence.facts} if evidence else None,
+        outputs={task: _one_or_all([*map(_gist, own)]) for task, own in tasks.items()},
+        children=calls,
+        failed=any(each.failed for each in calls),
+    )
+
+
+def _task_span(task: str, steps: Sequence[Step]) -> Span:
+    """An analyst reads each fact in a call of its own, and a span for each would bury the roles."""
+    return Span(
+        task if len(steps) == 1 else f"{task}, {len(steps)} calls",
+        "LLM",
+        inputs={"prompts": [step.prompt for step in steps], "model": steps[0].model},
+        outputs={
+            "answers": [step.output for step in steps],
+            "nominal_tokens": sum(step.tokens for step in steps),
+        },
+        failed=any("error" in step.output for step in steps),
+    )
+
+
+def _one_or_all(values: Sequence[object]) -> object:
+    return values[0] if len(values) == 1 else values
+
+
+def _gist(step: Step) -> object:
+    match step.output:
+        case {"probability": float(probability), "answers": [_, str(answer)]}:
+            return f"{probability:.0%}: {answer}"
+        case {"text": text}:
+            return text
+    return step.output

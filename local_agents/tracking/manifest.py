@@ -1,0 +1,185 @@
+"""All that a run was made from, and what came of it. Each run keeps one, so that it can be repeated."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, JsonValue, TypeAdapter
+from pydantic_core import to_json, to_jsonable_python
+
+from local_agents.app.workspace import Workspace
+from local_agents.backtest.provenance import Provenance
+from local_agents.backtest.window import Window
+from local_agents.config import Frozen, flattened
+from local_agents.desk.prompt_sets import BUILT_IN
+from local_agents.desk.roster import find_tool
+from local_agents.errors import BadInputError
+from local_agents.ingest.tabular.options import ReadOptions
+from local_agents.risk.sizing import Portfolio
+from local_agents.settings import Settings
+from local_agents.storage import damaged, versioned_json
+from local_agents.strategies.weights import Omitted
+from local_agents.tracking.store import RECIPE
+from local_agents.tune.definition import StudyDefinition
+from local_agents.tune.split import Split
+
+FORMAT_VERSION = 1
+# Raised when a correction changes what the same inputs give. `repeat_fixes` names those of revision 1.
+REVISION = 1
+
+
+class Play(Frozen):
+    """A strategy through the window: with the recipe's settings, or in `parts` that have their own."""
+
+    kind: Literal["play"] = "play"
+    strategy: str
+    parts: tuple[tuple[Window, Settings | None], ...] = ()
+
+
+class OwnWeights(Frozen):
+    """With no `omitted`, rows keep the names that a date leaves out, and a matrix closes them."""
+
+    kind: Literal["weights"] = "weights"
+    path: Path
+    options: ReadOptions
+    allow_short: bool
+    omitted: Omitted | None = None
+
+
+class Journal(Frozen):
+    """A journal grows, so `entries` is a hash of those that were scored."""
+
+    kind: Literal["journal"] = "journal"
+    path: Path
+    entries: str
+
+
+class Decide(Frozen):
+    kind: Literal["decide"] = "decide"
+    instants: dict[str, datetime]
+    portfolio: Portfolio | None
+
+
+class Study(Frozen):
+    """`trials` counts those that each search finished."""
+
+    kind: Literal["study"] = "study"
+    definition: StudyDefinition
+    splits: tuple[Split, ...]
+    trials: tuple[int, ...]
+
+
+Task = Play | OwnWeights | Journal | Decide | Study
+
+
+class Recipe(Frozen):
+    """`home` is the workspace, and `folder` what relative paths start from. `files` holds their hashes."""
+
+    format_version: int = FORMAT_VERSION
+    release: str
+    revision: int = 0
+    home: str
+    folder: str
+    task: Task = Field(discriminator="kind")
+    window: Window
+    settings: Settings
+    provenance: Provenance
+    files: dict[str, str]
+    result: dict[str, JsonValue]
+
+    @classmethod
+    def of(
+        cls,
+        workspace: Workspace,
+        task: Task,
+        window: Window,
+        settings: Settings,
+        provenance: Provenance,
+        result: Mapping[str, object],
+    ) -> "Recipe":
+        return cls(
+            release=release(),
+            revision=REVISION,
+            home=f"{workspace.home}/",
+            folder=f"{Path.cwd()}/",
+            task=task,
+            window=window,
+            settings=settings,
+            provenance=provenance,
+            files=input_files(task, settings if provenance.weights else None),
+            result=plain(result),
+        )
+
+    @classmethod
+    def read(cls, text: bytes, workspace: Workspace) -> "Recipe":
+        """A path inside the run's workspace is taken to have moved with it."""
+        subject = f"the run's {RECIPE}"
+        try:
+            document = versioned_json(subject, text, FORMAT_VERSION)
+            home = TypeAdapter(dict[str, Any]).validate_python(document)["home"]
+            old, new = (to_json(each)[:-1] for each in (home, f"{workspace.home}/"))
+            return cls.model_validate_json(text.replace(old, new))
+        except (ValueError, KeyError) as error:
+            raise damaged(subject, "it is no whole recipe", "Run its command again.") from error
+
+    @property
+    def predates_fixes(self) -> bool:
+        return self.revision < REVISION
+
+    @property
+    def text(self) -> str:
+        return self.model_dump_json(indent=1, by_alias=True)
+
+    @property
+    def inputs(self) -> str:
+        """A hash of all but the result and the place."""
+        return digest(self.model_dump(mode="json", exclude={"home", "folder", "result"}))
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(to_json(value)).hexdigest()
+
+
+def plain(figures: Mapping[str, object]) -> dict[str, JsonValue]:
+    return flattened(to_jsonable_python(figures, inf_nan_mode="null"))
+
+
+@cache
+def release() -> str:
+    prompts = digest([path.read_text(encoding="utf-8") for path in sorted(BUILT_IN.glob("*.toml"))])
+    return f"{version('local-agents')} (prompts {prompts[:8]})"
+
+
+def input_files(task: Task, settings: Settings | None) -> dict[str, str]:
+    """The hashes of the user's files that the task reads, less any that cannot be read.
+
+    `settings` is None for a run with no desk.
+    """
+    desks = [settings] if settings else []
+    if isinstance(task, OwnWeights):
+        return _hashed([task.path])
+    if isinstance(task, Play) and task.parts and settings:
+        desks = [each for _, each in task.parts if each]
+    if isinstance(task, Study) and settings:
+        desks += [each for key in task.definition.space for each in task.definition.candidates(key, settings)]
+    paths, tools = set[Path](), set[str]()
+    for desk in desks:
+        paths.update(Path(desk.desk.prompts).expanduser().glob("*.toml") if desk.desk.prompts else ())
+        paths.update([Path(desk.coordinator.policy).expanduser()] if desk.coordinator.policy else ())
+        tools.update(name for own in desk.analysts.own.values() for name in (*own.tools, *own.more_tools))
+    return _hashed(sorted(paths)) | {name: found for name in sorted(tools) if (found := _tool_hash(name))}
+
+
+def _hashed(paths: Iterable[Path]) -> dict[str, str]:
+    return {str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in paths if path.is_file()}
+
+
+def _tool_hash(name: str) -> str:
+    try:
+        return find_tool(name)[1]
+    except BadInputError:
+        return ""

@@ -1,0 +1,146 @@
+"""Works out a study from what the user asked for, and refuses bad input before any model time is spent."""
+
+import logging
+import math
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from time import monotonic
+
+from local_agents.app.workspace import Workspace
+from local_agents.backtest.span import last_stored_day
+from local_agents.backtest.window import Window, sessions
+from local_agents.config import Table, flattened, merged, validated, with_values
+from local_agents.desk.roster import Staff
+from local_agents.errors import BadInputError
+from local_agents.ingest.importer import import_folder
+from local_agents.ingest.sources import report_import, require_whole
+from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
+from local_agents.llm.model_files.profiles import choose_profile
+from local_agents.market.bar_times import days_of
+from local_agents.market.calendar.intervals import DAILY, Interval
+from local_agents.market.kinds import Kind
+from local_agents.market.simulated.market import Signal, simulate
+from local_agents.market.store.market_store import MarketStore
+from local_agents.market.symbols import is_simulated, normalise_ticker
+from local_agents.market.view import LOOKBACK_BARS, Market
+from local_agents.settings import Settings
+from local_agents.strategies.desk import replay_buy_and_hold
+from local_agents.strategies.preflight import warn_of_missing_prices
+from local_agents.tune.definition import Params, StudyDefinition, built_in_study, read_definition
+from local_agents.tune.split import Split, split_sessions
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class StudyRequest:
+    """`changes` overrides the definition's own keys. A setting in `pinned` also leaves the search.
+
+    `reading` is for the files in `data`, and `budget` is in seconds.
+    """
+
+    definition: Path | None = None
+    data: Path | None = None
+    reading: ReadOptions = NO_OPTIONS
+    interval: Interval = DAILY
+    budget: float | None = None
+    changes: Table = field(default_factory=dict)
+    config: Table = field(default_factory=dict)
+    pinned: Table = field(default_factory=dict)
+    learn_coordinator: bool = False
+
+
+@dataclass(frozen=True)
+class StudyPlan:
+    """A walk forward has a split for each fold, and any other study has one. `budget` runs from `started`."""
+
+    name: str
+    definition: StudyDefinition
+    settings: Settings
+    market: Market
+    splits: list[Split]
+    budget: float | None = None
+    learn_coordinator: bool = False
+    started: float = field(default_factory=monotonic)
+
+    @property
+    def split(self) -> Split:
+        """The first search, and all of the holdout."""
+        return Split(search=self.splits[0].search, holdout=self.holdout)
+
+    @property
+    def holdout(self) -> Window:
+        return Window(first=self.splits[0].holdout.first, last=self.splits[-1].holdout.last)
+
+    def candidates(self, key: str) -> list[Settings]:
+        return self.definition.candidates(key, self.settings)
+
+    def allows(self, params: Params) -> bool:
+        """Values that are each valid can clash, as when every analyst has a weight of 0."""
+        try:
+            with_values(self.settings, params)
+        except BadInputError:
+            return False
+        return True
+
+
+def plan_study(workspace: Workspace, request: StudyRequest) -> StudyPlan:
+    started, asked = monotonic(), merged(request.config, request.pinned)
+    path = request.definition or built_in_study(gpu=choose_profile(validated(Settings, asked).models).gpu)
+    written = read_definition(path)
+    space = {key: choices for key, choices in written.space.items() if key not in flattened(request.pinned)}
+    definition = validated(
+        StudyDefinition, written.model_dump(by_alias=True) | request.changes | {"space": space}
+    )
+    settings = validated(Settings, merged(definition.settings, asked), str(path))
+    market = _load_market(workspace.store, definition, request)
+    for key in definition.space:
+        for candidate in definition.candidates(key, settings):
+            Staff(candidate)
+    horizon = max(each.trader.horizon for each in definition.candidates("trader.horizon", settings))
+    gap = math.ceil(horizon * market.days_per_year / market.periods_per_year)
+    window = _window(market, definition, settings)
+    warn_of_missing_prices(market, window)
+    market.require_explained(window.first, window.last, lookback=LOOKBACK_BARS)
+    parts = definition.folds if definition.walk_forward else 1
+    splits = split_sessions(sessions(market, window), definition.holdout, gap, parts)
+    for split in splits:  # every ticker needs prices on both sides, and costs may need their volumes
+        for part in (split.search, split.holdout):
+            sessions(market, part)
+            if settings.costs.need_volume:
+                replay_buy_and_hold(market, part, settings)
+    learn = request.learn_coordinator
+    return StudyPlan(path.stem, definition, settings, market, splits, request.budget, learn, started)
+
+
+def _load_market(store: MarketStore, definition: StudyDefinition, request: StudyRequest) -> Market:
+    """The named tickers; else all with prices in the data folder; else the simulated market."""
+    tickers = [normalise_ticker(ticker) for ticker in definition.tickers]
+    if request.data is not None:
+        imported = import_folder(store, request.data, request.reading)
+        report_import(imported)
+        require_whole(imported)
+        _log.info(f"Imported {len(imported.files)} files from {request.data}")
+        priced = (file.series for file in imported.files if file.kind is Kind.PRICES)
+        tickers = tickers or sorted({each.ticker for series in priced for each in series})
+        if not tickers:
+            raise BadInputError(
+                f"{request.data} holds no prices. Add prices/TICKER.csv, or name stored tickers."
+            )
+    if all(map(is_simulated, tickers)):
+        if store.simulation() is None:
+            store.replace_simulation(simulate(Signal.PLANTED, seed=0))
+        _log.info("The market is simulated (signal {}, seed {})".format(*store.simulation() or ()))
+    return store.load(tickers or store.tickers(simulated=True), request.interval)
+
+
+def _window(market: Market, definition: StudyDefinition, settings: Settings) -> Window:
+    last = definition.last or max(last_stored_day(market), definition.first or date.min)
+    if definition.first is not None:
+        return Window(first=definition.first, last=last)
+    days_apart = settings.schedule.every * market.days_per_year / market.periods_per_year
+    for_decisions = math.ceil(definition.min_decisions * days_apart / len(market.tickers))
+    earliest = min(days_of(market, market.bars(ticker).index[:1])[0].date() for ticker in market.tickers)
+    stored = sessions(market, Window(first=min(earliest, last), last=last))
+    return Window(first=stored[-max(definition.sessions, for_decisions) :][0].date(), last=last)

@@ -1,0 +1,95 @@
+"""What a study gives back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from local_agents.backtest.provenance import Provenance
+from local_agents.backtest.result import Simulation
+from local_agents.backtest.statistics import Contest
+from local_agents.backtest.verdict import Judgement
+from local_agents.learning.coordinator.learn import Learned
+from local_agents.llm.model import Usage
+from local_agents.settings import Settings
+from local_agents.strategies.diagnostics import Process
+from local_agents.strategies.legs import HoldoutRun
+from local_agents.tune.cost import Cost
+from local_agents.tune.holdout import Choices, Holdout
+from local_agents.tune.importance import Effect
+from local_agents.tune.plan import StudyPlan
+from local_agents.tune.split import Split
+from local_agents.tune.trial import Trial
+
+
+@dataclass(frozen=True)
+class Chosen:
+    trial: Trial
+    settings: Settings
+    config: Path
+
+
+@dataclass(frozen=True)
+class Search:
+    """`chosen` is None when no trial is feasible. `cut_short` is by the budget."""
+
+    split: Split
+    trials: list[Trial]
+    chosen: Chosen | None
+    cut_short: bool
+
+
+def choices_of(searches: Sequence[Search]) -> Choices:
+    return [(each.split.holdout, each.chosen.settings if each.chosen else None) for each in searches]
+
+
+@dataclass(frozen=True)
+class Insight:
+    """What a search shows besides its choice. `process` and `effects` are of the chosen trial."""
+
+    importance: dict[str, float]
+    pbo: float | None
+    deflated_sharpe: float | None = None
+    process: Process | None = None
+    effects: dict[str, Effect] | None = None
+
+
+@dataclass(frozen=True)
+class LearnedCoordinator:
+    """The last fold's policy, and the holdout under all folds' policies, against the chosen settings.
+
+    `net` and `fixed_net` are the two runs' scores less the price of their tokens.
+    """
+
+    learned: Learned
+    config: Path
+    choices: Choices
+    simulation: Simulation
+    run: HoldoutRun
+    net: float
+    fixed_net: float
+    contest: Contest
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    """A walk forward has a search for each fold. `search` is the last that chose, and `insight` is of that.
+
+    `holdout` is None when nothing was chosen: it then stays unseen. `looks` counts this study's too.
+    """
+
+    plan: StudyPlan
+    provenance: Provenance
+    coverage: dict[str, dict[str, float]]
+    cost: Cost
+    searches: list[Search]
+    search: Search
+    insight: Insight
+    holdout: Holdout | None
+    looks: int | None
+    judgement: Judgement
+    flags: list[str]
+    usage: Usage
+    notice: str | None
+    run_id: str
+    report: Path
+    coordinator: LearnedCoordinator | None = None
