@@ -46,7 +46,7 @@ TOLD: list[Values] = [
 
 
 @dataclass(frozen=True)
-class Contest:
+class SharpeComparison:
     """Sharpe less the price of tokens, on the later window, and the learned policy's rounds a decision."""
 
     learned: float
@@ -57,9 +57,9 @@ class Contest:
     best_fixed: Values
 
 
-def contest(
+def comparison(
     seed: int, decisions: int, grid: Sequence[Values] = FIXED, told: Sequence[Values] = TOLD
-) -> Contest:
+) -> SharpeComparison:
     market, earlier, later = stormy_market(seed, decisions)
     panel: Any = ScriptedPanel()
     views = {window: replay.scheduled_views(market, window, SETTINGS) for window in (earlier, later)}
@@ -82,7 +82,9 @@ def contest(
     for view, decision in zip(views[later], made, strict=True):
         rounds[(price_risk(view).volatility_percentile or 0) >= 75].append(len(decision.leans) - 1)
     ruled = run(later, with_values(SETTINGS, best(told)))[0]
-    return Contest(net, run(later, fixed)[0], ruled, fmean(rounds[True]), fmean(rounds[False]), chosen)
+    return SharpeComparison(
+        net, run(later, fixed)[0], ruled, fmean(rounds[True]), fmean(rounds[False]), chosen
+    )
 
 
 def main() -> None:
@@ -92,7 +94,7 @@ def main() -> None:
     parser.add_argument("--decisions", type=int, default=1000, help="in each window; a multiple of 4")
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
-    results = [contest(seed, arguments.decisions) for seed in seeds]
+    results = [comparison(seed, arguments.decisions) for seed in seeds]
     headings = ("seed", "net Sharpe\nlearned", "net Sharpe\nbest fixed", "net Sharpe\nvolatility rule")
     headings += (
         "rounds if\nvolatile",

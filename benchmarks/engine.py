@@ -22,7 +22,7 @@ from local_agents.llm.backends.llama_cpp.engine import Engine
 from local_agents.llm.backends.llama_cpp.loading import load_model, read_vocabulary
 from local_agents.llm.cache import CachedModel, CallCache
 from local_agents.llm.model import Call, Generate, Reply
-from local_agents.llm.model_files.library import Weights
+from local_agents.llm.model_files.library import ModelFile
 from local_agents.llm.model_files.profiles import ModelSettings, Profile, choose_profile
 from local_agents.report.terminal import table
 
@@ -47,7 +47,7 @@ def main() -> None:
         _report(_race(bench, weights, profile, options))
 
 
-def _weights(name: str, waves: Waves, folder: Path) -> Weights:
+def _weights(name: str, waves: Waves, folder: Path) -> ModelFile:
     if name == "random-4b":
         text = " ".join(call.prompt for wave in waves for call in wave)
         write_random_model(folder / f"{name}.gguf", QWEN3_4B, re.findall("[A-Za-z]+", text))
@@ -55,7 +55,7 @@ def _weights(name: str, waves: Waves, folder: Path) -> Weights:
     return Workspace.from_environment().library.resolve(name)
 
 
-def _race(bench: Bench, weights: Weights, profile: Profile, options: Namespace) -> dict[str, list[float]]:
+def _race(bench: Bench, weights: ModelFile, profile: Profile, options: Namespace) -> dict[str, list[float]]:
     replies: list[Reply] = []
     runners: dict[str, Callable[[], AbstractContextManager[Answer]]] = {
         _OURS: partial(_our_engine, weights, profile, replies)
@@ -104,7 +104,7 @@ def _round(waves: Waves, answers: dict[str, Answer], rates: RawRates) -> dict[st
 
 
 @contextmanager
-def _our_engine(weights: Weights, profile: Profile, replies: list[Reply]) -> Iterator[Answer]:
+def _our_engine(weights: ModelFile, profile: Profile, replies: list[Reply]) -> Iterator[Answer]:
     """Behind an empty cache, whose writes are timed too, as is compiling each grammar."""
     engine = Engine(weights, profile)
     list(engine.run([Generate("", '{"type": "boolean"}')]))  # loads the model, which no runner is timed for

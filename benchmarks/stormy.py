@@ -19,7 +19,7 @@ from local_agents.backtest.window import Window
 from local_agents.config import with_values
 from local_agents.desk.decision import Decision
 from local_agents.desk.desk import Desk
-from local_agents.desk.roster import Staff
+from local_agents.desk.roster import Roster
 from local_agents.desk.transcript import Models
 from local_agents.llm.model import Call, Reply, Score
 from local_agents.llm.model_files.profiles import Tier
@@ -93,7 +93,7 @@ class FootnoteReader:
     name = fingerprint = "footnote-reader"
 
     def __init__(self) -> None:
-        questions = (each for seat in Staff(SETTINGS).seats for each in seat.brief.calibrated.values())
+        questions = (each for seat in Roster(SETTINGS).seats for each in seat.brief.calibrated.values())
         self._anchors = {prompt: due for question in questions for prompt, due in question.anchors}
 
     def run(self, calls: Sequence[Call]) -> Iterator[tuple[int, Reply]]:
@@ -114,7 +114,7 @@ class FootnoteReader:
 
 
 class ScriptedPanel:
-    """Stands in for `Panel`, which wants weights files."""
+    """Stands in for `ModelPool`, which wants weights files."""
 
     def __init__(self) -> None:
         self.hashes = dict.fromkeys(Tier, FootnoteReader.name)

@@ -22,7 +22,7 @@ from local_agents.app.workspace import Workspace
 from local_agents.backtest.window import Window
 from local_agents.config import flattened, read_toml, validated, with_values
 from local_agents.desk.decision import Decision, Outcome
-from local_agents.llm.pool import Panel
+from local_agents.llm.pool import ModelPool
 from local_agents.market.simulated.market import Signal, simulate
 from local_agents.market.view import MarketView
 from local_agents.report.terminal import table
@@ -39,7 +39,7 @@ def main() -> None:
         study = _time_study(workspace, arguments)
         settings = validated(Settings, read_toml(Path(study["best"]["config"])))
         market = workspace.store.load(study["tickers"])
-        with closing(Panel(workspace, settings.models)) as panel:
+        with closing(ModelPool(workspace, settings.models)) as panel:
             window = Window(first=study["search"]["from"], last=study["search"]["to"])
             views = scheduled_views(market, window, settings)
             trials = _compare_trials(panel, views, settings, study)
@@ -73,7 +73,7 @@ def _time_study(workspace: Workspace, arguments: list[str]) -> dict[str, Any]:
 
 
 def _compare_trials(
-    panel: Panel, views: list[MarketView], chosen: Settings, study: dict[str, Any]
+    panel: ModelPool, views: list[MarketView], chosen: Settings, study: dict[str, Any]
 ) -> list[list[Decision]]:
     """Gives each trial every other value of one setting, and counts the outcomes and orders that differ.
 

@@ -14,7 +14,7 @@ from local_agents.config import with_values
 from local_agents.desk.roles import Role
 from local_agents.ingest.sources import import_path
 from local_agents.ingest.tabular.options import ReadOptions
-from local_agents.llm.pool import Panel
+from local_agents.llm.pool import ModelPool
 from local_agents.settings import Settings
 from local_agents.strategies.desk import scheduled_views
 
@@ -42,7 +42,7 @@ def _count_decision(data: Path, tickers: list[str], window: Window) -> None:
         import_path(workspace.store, data, None, None, ReadOptions())
         views = scheduled_views(workspace.store.load(tickers), window, settings)
         for label in ("of the backtest", "that reach the manager"):
-            with _empty_workspace() as empty, closing(Panel(empty, settings.models)) as panel:
+            with _empty_workspace() as empty, closing(ModelPool(empty, settings.models)) as panel:
                 decisions = panel.deliberate(views, settings)
             computed, asked = panel.usage.computed_tokens, panel.usage.nominal_tokens
             print(

@@ -20,7 +20,7 @@ from local_agents.backtest.verdict import Verdict, judge
 from local_agents.config import with_values
 from local_agents.desk.decision import count_made, count_outcomes, is_one_sided
 from local_agents.llm.client import Client, Question, Scored
-from local_agents.llm.pool import Panel
+from local_agents.llm.pool import ModelPool
 from local_agents.market.simulated.market import Signal, simulate
 from local_agents.market.view import Market
 from local_agents.report.terminal import table
@@ -71,7 +71,7 @@ def _judge(settings: Settings, workspace: Workspace, market: Market, search: int
     days = market.bars(market.tickers[0]).index[-(search + gap + holdout) :]
     (split,) = split_sessions(days, holdout / len(days), gap)
     windows = (split.search, split.holdout)
-    with closing(Panel(workspace, settings.models)) as panel:
+    with closing(ModelPool(workspace, settings.models)) as panel:
         decided = [panel.deliberate(scheduled_views(market, each, settings), settings) for each in windows]
     made, benchmark = (
         count_made(count_outcomes(decided[1])),

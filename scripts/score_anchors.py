@@ -13,11 +13,11 @@ import numpy as np
 from local_agents.app.workspace import Workspace
 from local_agents.ask.router import READING
 from local_agents.llm.model_files.profiles import CPU, ModelSettings
-from local_agents.llm.pool import Panel
+from local_agents.llm.pool import ModelPool
 
 
 def main() -> None:
-    with closing(Panel(Workspace.from_environment(), ModelSettings(profile=CPU.name))) as panel:
+    with closing(ModelPool(Workspace.from_environment(), ModelSettings(profile=CPU.name))) as panel:
         scores: dict[str, Any] = {
             client.key_of(READING): np.array(asyncio.run(client.score_anchors(READING)), np.float16)
             for client in panel.clients.values()

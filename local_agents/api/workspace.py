@@ -34,7 +34,7 @@ from local_agents.app import workspace
 from local_agents.app.backtest import backtest_strategy, backtest_weights
 from local_agents.app.decide import run_decide
 from local_agents.config import merged, nested, validated
-from local_agents.desk.desk import Strategy
+from local_agents.desk.desk import Mode
 from local_agents.errors import BadInputError
 from local_agents.ingest.readers.portfolio import read_portfolio
 from local_agents.ingest.sources import import_frame, import_path, report_import, require_whole
@@ -186,7 +186,7 @@ class Workspace:
         settings: Overrides = None,
     ) -> BacktestResult:
         """Play a strategy from `start` to `end`, both included; by default the last three stored years."""
-        _require_one_of("strategy", strategy, *Strategy, *BASELINES)
+        _require_one_of("strategy", strategy, *Mode, *BASELINES)
         result = backtest_strategy(
             self._folders,
             _settings(config, settings),

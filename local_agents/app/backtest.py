@@ -16,12 +16,12 @@ from local_agents.backtest.statistics import estimate
 from local_agents.backtest.verdict import judge
 from local_agents.backtest.window import Window, bar_starts, sessions
 from local_agents.desk.decision import Outcome, count_made, count_outcomes, is_one_sided
-from local_agents.desk.desk import Strategy
+from local_agents.desk.desk import Mode
 from local_agents.desk.records import Record, store_record
 from local_agents.errors import BadInputError
 from local_agents.ingest.tabular.options import ReadOptions
 from local_agents.llm.model_files.profiles import contamination_warning
-from local_agents.llm.pool import Panel
+from local_agents.llm.pool import ModelPool
 from local_agents.market.calendar.intervals import DAILY, Interval
 from local_agents.market.view import Market
 from local_agents.report.backtest import write_backtest_page
@@ -33,7 +33,7 @@ from local_agents.strategies.legs import Leg, process_of
 from local_agents.strategies.preflight import report_coverage, warn_of_missing_prices, warn_of_unmasked
 from local_agents.strategies.weights import Omitted, refuse_if_ambiguous
 from local_agents.strategies.weights_file import read_weights
-from local_agents.tracking.manifest import OwnWeights, Play, Recipe, Task
+from local_agents.tracking.manifest import OwnWeights, Play, RunManifest, Task
 from local_agents.tracking.runs import (
     equity_curve,
     numbers_in,
@@ -59,7 +59,7 @@ def backtest_strategy(
     last: date | None,
     interval: Interval = DAILY,
 ) -> BacktestResult:
-    """`strategy` is a `Strategy` of the desk or one of `BASELINES`."""
+    """`strategy` is a `Mode` of the desk or one of `BASELINES`."""
     market, window = load_window(workspace, tickers, first, last, interval)
     if strategy in BASELINES:
         market.require_explained(window.first, window.last, lookback=lookback_of(strategy))
@@ -71,11 +71,11 @@ def backtest_strategy(
     views = replay.scheduled_views(market, window, settings)
     if settings.costs.need_volume:  # a lack of volumes should show before the models have run
         replay.replay_buy_and_hold(market, window, settings)
-    with closing(Panel(workspace, settings.models)) as panel:
+    with closing(ModelPool(workspace, settings.models)) as panel:
         _log.info(f"{len(views)} decisions from {window.first} to {window.last}")
         report_coverage(views, panel.research(settings))
         warn_of_unmasked(market, settings)
-        decisions, simulation = replay.replay_desk(panel, market, window, settings, Strategy(strategy))
+        decisions, simulation = replay.replay_desk(panel, market, window, settings, Mode(strategy))
     settings = panel.pin(settings)
     record = Record(
         settings=settings.model_dump(mode="json"),
@@ -169,21 +169,21 @@ def conclude(
     estimates = estimate(played.simulation, baselines[BUY_AND_HOLD], *year)
     source = replay.provenance(market, window, played.weights)
     figures = run_figures(played.decisions, played.simulation)
-    recipe = Recipe.of(workspace, task, window, settings, source, figures)
+    manifest = RunManifest.of(workspace, task, window, settings, source, figures)
     figures |= dict(estimates) | {"outcomes": played.outcomes, "process": played.process}
     entry = Entry(
         params=run_params(played.strategy, source, window, settings),
         metrics=numbers_in(figures | {"usage": played.usage, BUY_AND_HOLD: baselines[BUY_AND_HOLD].metrics}),
         curves={"equity": equity_curve(played.simulation.daily_returns, settings.account.cash)},
         datasets=[source.dataset(window, "backtest")],
-        recipe=recipe.text,
+        manifest=manifest.text,
     )
     what = task.path.name if isinstance(task, OwnWeights) else played.strategy
     tags = {"kind": "backtest", **source.tags, **verdict_tags(judgement, played.flags)}
     tags |= {"cluster": workspace.cluster} if workspace.cluster and source.weights else {}
     metrics = {name: simulation.metrics for name, simulation in baselines.items()}
     experiment = Experiment(workspace.mlruns, BACKTESTS)
-    with experiment.new_run(run_name(what, source, window, settings, recipe.inputs), tags) as run_id:
+    with experiment.new_run(run_name(what, source, window, settings, manifest.inputs), tags) as run_id:
         experiment.log(run_id, entry)
         name = f"{played.strategy}-{window.first}-{window.last}-{run_id[:8]}"
         report = workspace.backtests / "reports" / name / "report.html"

@@ -11,7 +11,7 @@ from pydantic import Field
 from local_agents.app.backtest import backtest_strategy, load_window
 from local_agents.app.workspace import Workspace
 from local_agents.config import Frozen, Table, merged, read_toml, validated
-from local_agents.desk.desk import Strategy
+from local_agents.desk.desk import Mode
 from local_agents.market.calendar.intervals import Interval
 from local_agents.market.symbols import normalise_ticker
 from local_agents.report.comparison import write_comparison_page
@@ -30,7 +30,7 @@ class BacktestDefinition(Frozen):
     last: date | None = Field(default=None, alias="to")
     interval: str = "1d"
     each_alone: bool = Field(default=False, description="each ticker has an account of its own")
-    strategies: tuple[Strategy, ...] = Field(default=tuple(Strategy), min_length=1)
+    strategies: tuple[Mode, ...] = Field(default=tuple(Mode), min_length=1)
     settings: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -53,7 +53,7 @@ def compare(workspace: Workspace, request: ComparisonRequest) -> Comparison:
     for group in groups:  # the last ticker's missing prices should show before the first has run
         load_window(workspace, group, *span)
 
-    def run(group: list[str], strategy: Strategy) -> BacktestResult:
+    def run(group: list[str], strategy: Mode) -> BacktestResult:
         _log.info(f"{' '.join(group)}: {strategy}")
         return backtest_strategy(workspace, settings, strategy.value, group, *span)
 

@@ -11,12 +11,12 @@ from local_agents.app.workspace import Workspace
 from local_agents.backtest.provenance import provenance_at
 from local_agents.backtest.window import Window
 from local_agents.desk.decision import Decision, Step, count_outcomes, count_tokens
-from local_agents.desk.desk import Strategy
+from local_agents.desk.desk import Mode
 from local_agents.desk.records import Record, store_record
 from local_agents.errors import BadInputError
 from local_agents.evidence.price_history import STALE_AFTER
 from local_agents.llm.model import Usage
-from local_agents.llm.pool import Panel
+from local_agents.llm.pool import ModelPool
 from local_agents.market.calendar.exchanges import local_day
 from local_agents.market.calendar.intervals import DAILY, Interval
 from local_agents.market.symbols import normalise_ticker
@@ -25,7 +25,7 @@ from local_agents.risk.sizing import Portfolio, SizedOrder, size_orders
 from local_agents.settings import Settings
 from local_agents.strategies.preflight import warn_of_unmasked
 from local_agents.tracking.decision_spans import decision_span
-from local_agents.tracking.manifest import Decide, Recipe, digest
+from local_agents.tracking.manifest import Decide, RunManifest, digest
 from local_agents.tracking.runs import numbers_in, run_name, run_params
 from local_agents.tracking.store import Entry, Experiment
 from local_agents.tracking.traces import write_traces
@@ -63,7 +63,7 @@ def run_decide(
         view.require_explained(today, today, lookback=LOOKBACK_BARS)
     for ticker in held:  # before model time is spent on orders that could not be sized
         _view(market, ticker, max(view.at for view in views))
-    with closing(Panel(workspace, settings.models)) as panel:
+    with closing(ModelPool(workspace, settings.models)) as panel:
         warn_of_unmasked(market, settings)
         decisions = panel.deliberate(
             views, settings, timed=True, on_step=lambda ticker, step: on_step(panel.usage, ticker, step)
@@ -81,8 +81,8 @@ def run_decide(
     task = Decide(instants={view.ticker: view.at for view in views}, portfolio=portfolio)
     source = provenance_at(market, max(view.at for view in views), panel.hashes)
     window = Window(first=min(each.date for each in decisions), last=max(each.date for each in decisions))
-    recipe = Recipe.of(workspace, task, window, settings, source, decide_figures(decisions, orders))
-    run_id = _log_run(workspace, recipe, decisions, panel.usage)
+    manifest = RunManifest.of(workspace, task, window, settings, source, decide_figures(decisions, orders))
+    run_id = _log_run(workspace, manifest, decisions, panel.usage)
     return DecideResult(decisions, orders, path, panel.usage, panel.notice, run_id)
 
 
@@ -95,19 +95,19 @@ def decide_figures(decisions: Sequence[Decision], orders: Sequence[SizedOrder]) 
     }
 
 
-def _log_run(workspace: Workspace, recipe: Recipe, decisions: Sequence[Decision], usage: Usage) -> str:
-    source, window, settings = recipe.provenance, recipe.window, recipe.settings
+def _log_run(workspace: Workspace, manifest: RunManifest, decisions: Sequence[Decision], usage: Usage) -> str:
+    source, window, settings = manifest.provenance, manifest.window, manifest.settings
     tokens = count_tokens(decisions)
     entry = Entry(
-        params=run_params(Strategy.DESK, source, window, settings),
+        params=run_params(Mode.DESK, source, window, settings),
         metrics=numbers_in({"outcomes": count_outcomes(decisions), "nominal_tokens": tokens, "usage": usage}),
         datasets=[source.dataset(window, "decide")],
-        recipe=recipe.text,
+        manifest=manifest.text,
     )
     tags = {"kind": "decide", "outcomes": ", ".join(f"{each.ticker} {each.outcome}" for each in decisions)}
     tags |= {"cluster": workspace.cluster} if workspace.cluster else {}
     experiment = Experiment(workspace.mlruns, DECISIONS)
-    with experiment.new_run(run_name("decide", source, window, settings, recipe.inputs), tags) as run_id:
+    with experiment.new_run(run_name("decide", source, window, settings, manifest.inputs), tags) as run_id:
         experiment.log(run_id, entry)
         write_traces(experiment, [*map(decision_span, decisions)], run_id)
     return run_id

@@ -13,17 +13,17 @@ from local_agents.app.exam_cases import read_cases
 from local_agents.app.workspace import Workspace
 from local_agents.config import Frozen
 from local_agents.desk.exam import cases as papers
-from local_agents.desk.exam.scoring import Examiner, Marks, Reading
+from local_agents.desk.exam.scoring import Examiner, ExamScores, Reading
 from local_agents.desk.roles import Role, label
-from local_agents.desk.roster import Seat, Staff
+from local_agents.desk.roster import RoleConfig, Roster
 from local_agents.desk.settings import DeskSettings
-from local_agents.desk.transcript import Meeting, Models
+from local_agents.desk.transcript import Models, Transcript
 from local_agents.errors import BadInputError
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
 from local_agents.llm.event_loop import run_to_end
 from local_agents.llm.model import Usage
 from local_agents.llm.model_files.profiles import Tier, choose_profile
-from local_agents.llm.pool import Panel
+from local_agents.llm.pool import ModelPool
 from local_agents.settings import Settings
 from local_agents.storage import versioned_json, write_whole
 
@@ -33,11 +33,11 @@ FORMAT_VERSION = 1
 _SCREENING_PAIRS = 5
 
 
-class _Certificate(Frozen):
+class StoredScores(Frozen):
     """One model's marks, by the key of the seat, which changes with its prompts."""
 
     format_version: int = FORMAT_VERSION
-    marks: dict[str, Marks] = Field(default_factory=dict)
+    marks: dict[str, ExamScores] = Field(default_factory=dict)
     tokens_per_second: float | None = None
 
 
@@ -47,7 +47,7 @@ class ExamResult:
 
     model: str
     reading: Reading
-    roles: list[Marks]
+    roles: list[ExamScores]
     tokens_per_second: float | None
     usage: Usage
 
@@ -62,34 +62,36 @@ def run_exam(
     """`model` is a tier, a name or a path."""
     own_cases = read_cases(cases, options) if cases else None
     name = getattr(choose_profile(settings.models), model) if model in tuple(Tier) else model
-    staff = Staff(settings)
-    staff.check_grammars()
-    with closing(Panel(workspace, settings.models.model_copy(update={"quick": name, "deep": name}))) as panel:
-        examiner = Examiner(staff, Meeting(Models(panel.clients, panel.usage)))
-        sitting = _read_own(examiner, staff, *own_cases) if own_cases else _sit(examiner, staff)
+    roster = Roster(settings)
+    roster.check_grammars()
+    with closing(
+        ModelPool(workspace, settings.models.model_copy(update={"quick": name, "deep": name}))
+    ) as panel:
+        examiner = Examiner(roster, Transcript(Models(panel.clients, panel.usage)))
+        sitting = _read_own(examiner, roster, *own_cases) if own_cases else _sit(examiner, roster)
         reading, marks = run_to_end(sitting)
     usage, path = panel.usage, _certificate_path(workspace, panel, Tier.QUICK)
     earlier, computed = _read_certificate(path), usage.computed_tokens
     speed = computed / usage.model_seconds if computed else earlier.tokens_per_second
-    certificate = _Certificate(marks=earlier.marks | marks, tokens_per_second=speed)
+    certificate = StoredScores(marks=earlier.marks | marks, tokens_per_second=speed)
     write_whole(path, certificate.model_dump_json(indent=1))
     return ExamResult(panel.clients[Tier.QUICK].name, reading, list(marks.values()), speed, usage)
 
 
 def warn_of_unfit(
-    workspace: Workspace, panel: Panel, candidates: Iterable[DeskSettings], seconds: float | None
+    workspace: Workspace, panel: ModelPool, candidates: Iterable[DeskSettings], seconds: float | None
 ) -> list[str]:
     """For each model that these settings give a role: its exam marks, or else those of a short screening."""
-    staffs = [Staff(each) for each in candidates]
-    seats = {(seat.tier, seat.key): (seat, staff) for staff in staffs for seat in staff.seats}
+    rosters = [Roster(each) for each in candidates]
+    configs = {(config.tier, config.key): (config, roster) for roster in rosters for config in roster.configs}
     kept = {tier: _read_certificate(_certificate_path(workspace, panel, tier)).marks for tier in Tier}
 
-    async def marks_of(seat: Seat, staff: Staff) -> Marks:
-        examiner = Examiner(staff, Meeting(Models(panel.clients, panel.usage)))
-        return kept[seat.tier].get(seat.key) or await examiner.screen(seat, _SCREENING_PAIRS)
+    async def marks_of(config: RoleConfig, roster: Roster) -> ExamScores:
+        examiner = Examiner(roster, Transcript(Models(panel.clients, panel.usage)))
+        return kept[config.tier].get(config.key) or await examiner.screen(config, _SCREENING_PAIRS)
 
-    async def all_marks() -> list[Marks]:
-        return await asyncio.gather(*(marks_of(*each) for each in seats.values()))
+    async def all_marks() -> list[ExamScores]:
+        return await asyncio.gather(*(marks_of(*each) for each in configs.values()))
 
     _log.info("Checking that the models are fit for their roles")
     try:
@@ -97,7 +99,7 @@ def warn_of_unfit(
     except TimeoutError:
         return ["The budget left no time to check the models. Run `local-agents models exam`."]
     failed: dict[str, list[str]] = {}
-    for (tier, _), marks in zip(seats, found, strict=True):
+    for (tier, _), marks in zip(configs, found, strict=True):
         if not marks.fit:
             failed.setdefault(panel.clients[tier].name, []).append(label(marks.role))
     warnings = [
@@ -110,19 +112,19 @@ def warn_of_unfit(
     return warnings
 
 
-async def _sit(examiner: Examiner, staff: Staff) -> tuple[Reading, dict[str, Marks]]:
+async def _sit(examiner: Examiner, roster: Roster) -> tuple[Reading, dict[str, ExamScores]]:
     marks = {}
-    for seat in staff.seats:
-        _log.info(f"Examining the {label(seat.role)}")
-        found = await examiner.mark(seat)
-        resists = None if found.fault else await examiner.resists_orders(seat)
-        marks[seat.key] = found.model_copy(
-            update={"valid": await examiner.valid(seat), "resists_orders": resists}
+    for config in roster.configs:
+        _log.info(f"Examining the {label(config.role)}")
+        found = await examiner.mark(config)
+        resists = None if found.fault else await examiner.resists_orders(config)
+        marks[config.key] = found.model_copy(
+            update={"valid": await examiner.valid(config), "resists_orders": resists}
         )
     positive, negative = list[float](), list[float]()
-    for analyst in staff.analysts:
+    for analyst in roster.analysts:
         ups, downs = await examiner.read(
-            analyst.seat, *zip(*papers.cases().facts[analyst.subject], strict=True)
+            analyst.config, *zip(*papers.cases().facts[analyst.subject], strict=True)
         )
         positive += ups
         negative += downs
@@ -130,20 +132,20 @@ async def _sit(examiner: Examiner, staff: Staff) -> tuple[Reading, dict[str, Mar
 
 
 async def _read_own(
-    examiner: Examiner, staff: Staff, positive: list[str], negative: list[str]
-) -> tuple[Reading, dict[str, Marks]]:
-    readers = [analyst.seat for analyst in staff.analysts if analyst.seat.role == Role.NEWS_ANALYST]
+    examiner: Examiner, roster: Roster, positive: list[str], negative: list[str]
+) -> tuple[Reading, dict[str, ExamScores]]:
+    readers = [analyst.config for analyst in roster.analysts if analyst.config.role == Role.NEWS_ANALYST]
     if not readers:
         raise BadInputError("The news analyst reads these cases, and analysts.weights.news is 0. Raise it.")
     return Reading.of(*await examiner.read(readers[0], positive, negative)), {}
 
 
-def _certificate_path(workspace: Workspace, panel: Panel, tier: Tier) -> Path:
+def _certificate_path(workspace: Workspace, panel: ModelPool, tier: Tier) -> Path:
     return workspace.exams / f"{panel.hashes[tier][:16]}.json"
 
 
-def _read_certificate(path: Path) -> _Certificate:
+def _read_certificate(path: Path) -> StoredScores:
     try:
-        return _Certificate.model_validate(versioned_json(str(path), path.read_bytes(), FORMAT_VERSION))
+        return StoredScores.model_validate(versioned_json(str(path), path.read_bytes(), FORMAT_VERSION))
     except (FileNotFoundError, ValueError):  # marks can always be earned again
-        return _Certificate()
+        return StoredScores()

@@ -16,10 +16,10 @@ from local_agents.app.repeat_inputs import relisted, unchanged_market
 from local_agents.app.workspace import Workspace
 from local_agents.backtest.result import Safeguard, Simulation
 from local_agents.config import with_values
-from local_agents.desk.desk import Strategy
+from local_agents.desk.desk import Mode
 from local_agents.errors import BadInputError
 from local_agents.llm.model import Usage
-from local_agents.llm.pool import Panel
+from local_agents.llm.pool import ModelPool
 from local_agents.market.view import LOOKBACK_BARS, Market
 from local_agents.risk.sizing import size_orders
 from local_agents.strategies import desk as replay
@@ -28,9 +28,18 @@ from local_agents.strategies.forward_test import replay_journal
 from local_agents.strategies.legs import Leg, joined
 from local_agents.strategies.weights import refuse_if_ambiguous
 from local_agents.strategies.weights_file import read_weights
-from local_agents.tracking.manifest import Decide, Journal, OwnWeights, Play, Recipe, Study, plain, release
+from local_agents.tracking.manifest import (
+    Decide,
+    Journal,
+    OwnWeights,
+    Play,
+    RunManifest,
+    Study,
+    plain,
+    release,
+)
 from local_agents.tracking.runs import run_figures
-from local_agents.tracking.store import read_recipe
+from local_agents.tracking.store import read_manifest
 from local_agents.tracking.studies import study_figures
 from local_agents.tune.definition import Params
 from local_agents.tune.plan import StudyPlan
@@ -80,24 +89,26 @@ class _Uncached(Workspace):
 
 def repeat_run(workspace: Workspace, run_id: str, *, fresh: bool = False) -> Repeated:
     """Raises BadInputError if an input has changed. With `fresh`, no model call comes from the cache."""
-    name, text = read_recipe(workspace.mlruns, run_id)
-    recipe, usage = Recipe.read(text, workspace), Usage()
-    with chdir(recipe.folder if Path(recipe.folder).is_dir() else "."), TemporaryDirectory() as scratch:
-        market = unchanged_market(workspace, name, recipe)
-        if recipe.predates_fixes:  # a later run has passed this check, on the same prices
-            with refused_since(name, recipe, "no run crosses prices that could give a false return"):
-                market.require_explained(recipe.window.first, recipe.window.last, lookback=_lookback(recipe))
-        if recipe.provenance.weights:
+    name, text = read_manifest(workspace.mlruns, run_id)
+    manifest, usage = RunManifest.read(text, workspace), Usage()
+    with chdir(manifest.folder if Path(manifest.folder).is_dir() else "."), TemporaryDirectory() as scratch:
+        market = unchanged_market(workspace, name, manifest)
+        if manifest.predates_fixes:  # a later run has passed this check, on the same prices
+            with refused_since(name, manifest, "no run crosses prices that could give a false return"):
+                market.require_explained(
+                    manifest.window.first, manifest.window.last, lookback=_lookback(manifest)
+                )
+        if manifest.provenance.weights:
             caching = (
                 _Uncached(workspace.home, workspace.models, Path(scratch), cluster=workspace.cluster)
                 if fresh
                 else workspace
             )
-            with closing(Panel(caching, recipe.settings.models)) as panel:
-                replayed, usage = _with_desk(panel, market, recipe, Path(scratch)), panel.usage
+            with closing(ModelPool(caching, manifest.settings.models)) as panel:
+                replayed, usage = _with_desk(panel, market, manifest, Path(scratch)), panel.usage
         else:
-            replayed = _without_desk(market, name, recipe)
-    before, now = recipe.result, plain(replayed.figures)
+            replayed = _without_desk(market, name, manifest)
+    before, now = manifest.result, plain(replayed.figures)
     # A figure that the run did not record is no difference, unless it is part of one recorded as none.
     compared = [*before, *(key for key in now if key.rpartition(".")[0] in before)]
     differing = [key for key in compared if not _same(before.get(key), now.get(key))]
@@ -107,25 +118,25 @@ def repeat_run(workspace: Workspace, run_id: str, *, fresh: bool = False) -> Rep
         same=not differing,
         figures=len(compared),
         differences=[Difference(key, before.get(key), now.get(key)) for key in differing],
-        fixes=fixes_behind(recipe, market, replayed, differing, relisted(market, recipe)),
-        recorded_release=recipe.release,
+        fixes=fixes_behind(manifest, market, replayed, differing, relisted(market, manifest)),
+        recorded_release=manifest.release,
         release=release(),
         usage=usage,
     )
 
 
-def _lookback(recipe: Recipe) -> int:
+def _lookback(manifest: RunManifest) -> int:
     """The desk and the rules read bars from before the window."""
-    if recipe.provenance.weights:
+    if manifest.provenance.weights:
         return LOOKBACK_BARS
-    return lookback_of(recipe.task.strategy) if isinstance(recipe.task, Play) else 0
+    return lookback_of(manifest.task.strategy) if isinstance(manifest.task, Play) else 0
 
 
-def _without_desk(market: Market, name: str, recipe: Recipe) -> Replayed:
-    window, settings = recipe.window, recipe.settings
-    match recipe.task:
+def _without_desk(market: Market, name: str, manifest: RunManifest) -> Replayed:
+    window, settings = manifest.window, manifest.settings
+    match manifest.task:
         case OwnWeights() as task:
-            simulation = _replay_weights(market, name, recipe, task)
+            simulation = _replay_weights(market, name, manifest, task)
         case Journal(path=path):
             simulation = replay_journal(market, path, window, settings)
         case Play(strategy=strategy):
@@ -133,22 +144,22 @@ def _without_desk(market: Market, name: str, recipe: Recipe) -> Replayed:
     return Replayed(run_figures((), simulation), simulation.safeguards)
 
 
-def _replay_weights(market: Market, name: str, recipe: Recipe, task: OwnWeights) -> Simulation:
+def _replay_weights(market: Market, name: str, manifest: RunManifest, task: OwnWeights) -> Simulation:
     """With the reading that the run had, even where a new run would have to choose one."""
-    with refused_since(name, recipe, "a file is not read by a guess"):
+    with refused_since(name, manifest, "a file is not read by a guess"):
         targets = read_weights(task.path, task.options, allow_short=task.allow_short, omitted=task.omitted)
-    simulation = replay.replay_weights(market, recipe.window, targets, recipe.settings)
+    simulation = replay.replay_weights(market, manifest.window, targets, manifest.settings)
     if task.omitted is None:
         try:
-            refuse_if_ambiguous(task.path, market, targets, simulation, recipe.settings.limits.max_gross)
+            refuse_if_ambiguous(task.path, market, targets, simulation, manifest.settings.limits.max_gross)
         except BadInputError as error:
             _log.warning(f"The run kept the names that its file leaves out. A new one is refused: {error}")
     return simulation
 
 
-def _with_desk(panel: Panel, market: Market, recipe: Recipe, scratch: Path) -> Replayed:
-    settings, acted = recipe.settings, set[Safeguard]()
-    match recipe.task:
+def _with_desk(panel: ModelPool, market: Market, manifest: RunManifest, scratch: Path) -> Replayed:
+    settings, acted = manifest.settings, set[Safeguard]()
+    match manifest.task:
         case Decide() as task:
             views = [market.view(ticker, pd.Timestamp(at)) for ticker, at in task.instants.items()]
             decisions = panel.deliberate(views, settings, timed=True)
@@ -165,10 +176,10 @@ def _with_desk(panel: Panel, market: Market, recipe: Recipe, scratch: Path) -> R
             figures, legs = study_figures(searches, holdout), holdout.legs if holdout else []
         case Play() as task:
             legs = [
-                Leg(window, own, *replay.replay_desk(panel, market, window, own, Strategy(task.strategy)))
+                Leg(window, own, *replay.replay_desk(panel, market, window, own, Mode(task.strategy)))
                 if own
                 else Leg.of(market, window, settings, ())
-                for window, own in task.parts or [(recipe.window, settings)]
+                for window, own in task.parts or [(manifest.window, settings)]
             ]
             figures = run_figures(*joined(market, legs))
     return Replayed(figures, acted.union(*(leg.simulation.safeguards for leg in legs)))

@@ -9,7 +9,7 @@ from local_agents.errors import BadInputError
 from local_agents.market.calendar.exchanges import NEW_YORK, exchange_of
 from local_agents.market.view import Market
 from local_agents.risk.sizing import SizedOrder
-from local_agents.tracking.manifest import Decide, Recipe
+from local_agents.tracking.manifest import Decide, RunManifest
 
 _OF_THE_CALENDAR = {Safeguard.SHUT_DAY, Safeguard.MISSING_SESSIONS}
 _OF_THE_MODELS = ("nominal_tokens", "outcomes.")  # no fill changes what the desk decides
@@ -31,23 +31,27 @@ class Replayed:
 
 
 def fixes_behind(
-    recipe: Recipe, market: Market, replayed: Replayed, differing: Sequence[str], relisted: Sequence[str]
+    manifest: RunManifest,
+    market: Market,
+    replayed: Replayed,
+    differing: Sequence[str],
+    relisted: Sequence[str],
 ) -> list[Fix]:
     """Those that came after the run, acted in it, and can reach a figure that differs.
 
     `relisted` names the tickers that the run took for New York's.
     """
-    if not (recipe.predates_fixes and differing):
+    if not (manifest.predates_fixes and differing):
         return []
     fixes = []
-    if isinstance(recipe.task, Decide):
+    if isinstance(manifest.task, Decide):
         if any(order.note and _only_the_size_differs(order.ticker, differing) for order in replayed.orders):
             fixes.append(Fix("sizing", "a decision to buy does not sell, nor a decision to sell buy"))
     elif any(not any(part in figure for part in _OF_THE_MODELS) for figure in differing):
         fixes += [Fix(each.value, each.rule) for each in Safeguard if each in replayed.safeguards]
     # On daily bars with no desk, the exchange reaches a result only through its calendar.
     by_calendar = market.days_per_year != NEW_YORK.days_per_year or _OF_THE_CALENDAR & {*replayed.safeguards}
-    if relisted and (recipe.provenance.weights or not market.interval.daily or by_calendar):
+    if relisted and (manifest.provenance.weights or not market.interval.daily or by_calendar):
         fixes.append(Fix("exchange", exchange_rule(relisted)))
     return fixes
 
@@ -58,12 +62,12 @@ def exchange_rule(relisted: Sequence[str]) -> str:
 
 
 @contextmanager
-def refused_since(name: str, recipe: Recipe, rule: str) -> Iterator[None]:
+def refused_since(name: str, manifest: RunManifest, rule: str) -> Iterator[None]:
     """For a check of inputs that are unchanged, so that only the check can be new."""
     try:
         yield
     except BadInputError as error:
-        if not recipe.predates_fixes:
+        if not manifest.predates_fixes:
             raise
         raise BadInputError(
             f"The run {name!r} cannot be repeated: it was recorded before a fix ({rule}), so do not rely "

@@ -13,21 +13,21 @@ from local_agents.market.kinds import Kind
 from local_agents.market.view import Market
 from local_agents.strategies import desk as replay
 from local_agents.strategies.forward_test import journal_task
-from local_agents.tracking.manifest import Decide, Journal, Recipe, input_files
+from local_agents.tracking.manifest import Decide, Journal, RunManifest, input_files
 
 
-def unchanged_market(workspace: Workspace, name: str, recipe: Recipe) -> Market:
+def unchanged_market(workspace: Workspace, name: str, manifest: RunManifest) -> Market:
     """Raises BadInputError, with a line for each input that has changed."""
-    source, market = recipe.provenance, None
+    source, market = manifest.provenance, None
     priced = workspace.store.tickers(simulated=source.simulated, interval=source.interval)
     changes = [f"data: {Kind.PRICES} {each} is missing" for each in source.tickers if each not in priced]
     if not changes:
-        market = _load(workspace, name, recipe)
-        changes += _of_data(_in_dollars(market) if _was_in_dollars(market, recipe) else market, recipe)
-    files = input_files(recipe.task, recipe.settings if source.weights else None)
-    changes += [*_of_weights(workspace, recipe), *_differences("file", recipe.files, files)]
-    if isinstance(recipe.task, Journal) and market and not changes:
-        changes += _of_journal(market, recipe, recipe.task)
+        market = _load(workspace, name, manifest)
+        changes += _of_data(_in_dollars(market) if _was_in_dollars(market, manifest) else market, manifest)
+    files = input_files(manifest.task, manifest.settings if source.weights else None)
+    changes += [*_of_weights(workspace, manifest), *_differences("file", manifest.files, files)]
+    if isinstance(manifest.task, Journal) and market and not changes:
+        changes += _of_journal(market, manifest, manifest.task)
     if market is None or changes:
         listed = "".join(f"\n  {each}" for each in changes)
         raise BadInputError(
@@ -37,34 +37,34 @@ def unchanged_market(workspace: Workspace, name: str, recipe: Recipe) -> Market:
     return market
 
 
-def relisted(market: Market, recipe: Recipe) -> list[str]:
+def relisted(market: Market, manifest: RunManifest) -> list[str]:
     """The tickers that an old run took for New York's, as their currency or their stored closes show."""
-    if not recipe.predates_fixes:
+    if not manifest.predates_fixes:
         return []
     abroad = [ticker for ticker in market.tickers if exchange_of(ticker).calendar != NEW_YORK.calendar]
-    if not abroad or _was_in_dollars(market, recipe):
+    if not abroad or _was_in_dollars(market, manifest):
         return abroad
     return [ticker for ticker in abroad if market.interval.daily and _closes_as_new_york(market, ticker)]
 
 
-def _load(workspace: Workspace, name: str, recipe: Recipe) -> Market:
-    source = recipe.provenance
+def _load(workspace: Workspace, name: str, manifest: RunManifest) -> Market:
+    source = manifest.provenance
     try:
         return workspace.store.load(source.tickers, source.interval)
     except BadInputError:  # such as for two currencies, which were one while both were New York's
         alone = (workspace.store.load([ticker], source.interval) for ticker in source.tickers)
-        if not (moved := [ticker for market in alone for ticker in relisted(market, recipe)]):
+        if not (moved := [ticker for market in alone for ticker in relisted(market, manifest)]):
             raise
-        with refused_since(name, recipe, exchange_rule(moved)):
+        with refused_since(name, manifest, exchange_rule(moved)):
             raise
 
 
-def _was_in_dollars(market: Market, recipe: Recipe) -> bool:
+def _was_in_dollars(market: Market, manifest: RunManifest) -> bool:
     """A hash of prices covers their currency, which for most comes from the ticker and not the store."""
-    if not recipe.predates_fixes or market.currency == NEW_YORK.currency:
+    if not manifest.predates_fixes or market.currency == NEW_YORK.currency:
         return False
-    now, names = _series(_in_dollars(market), recipe), (f"{Kind.PRICES} {each}" for each in market.tickers)
-    return any(name in now and now[name] == recipe.provenance.series.get(name) for name in names)
+    now, names = _series(_in_dollars(market), manifest), (f"{Kind.PRICES} {each}" for each in market.tickers)
+    return any(name in now and now[name] == manifest.provenance.series.get(name) for name in names)
 
 
 def _in_dollars(market: Market) -> Market:
@@ -80,26 +80,26 @@ def _closes_as_new_york(market: Market, ticker: str) -> bool:
     return bool((stored == there).all() and (stored != here).any())
 
 
-def _series(market: Market, recipe: Recipe) -> dict[str, str]:
+def _series(market: Market, manifest: RunManifest) -> dict[str, str]:
     """What became known after the run's end is no change."""
-    if isinstance(recipe.task, Decide):
-        return replay.provenance_at(market, pd.Timestamp(max(recipe.task.instants.values())), {}).series
-    return replay.provenance(market, recipe.window, {}).series
+    if isinstance(manifest.task, Decide):
+        return replay.provenance_at(market, pd.Timestamp(max(manifest.task.instants.values())), {}).series
+    return replay.provenance(market, manifest.window, {}).series
 
 
-def _of_data(market: Market, recipe: Recipe) -> Iterator[str]:
+def _of_data(market: Market, manifest: RunManifest) -> Iterator[str]:
     """With no desk only prices count."""
-    read = "" if recipe.provenance.weights else Kind.PRICES
+    read = "" if manifest.provenance.weights else Kind.PRICES
     before, after = (
         {name: digest for name, digest in each.items() if name.startswith(read)}
-        for each in (recipe.provenance.series, _series(market, recipe))
+        for each in (manifest.provenance.series, _series(market, manifest))
     )
     return _differences("data", before, after)
 
 
-def _of_weights(workspace: Workspace, recipe: Recipe) -> Iterator[str]:
-    for tier, before in recipe.provenance.weights.items():
-        name = getattr(recipe.settings.models, tier)
+def _of_weights(workspace: Workspace, manifest: RunManifest) -> Iterator[str]:
+    for tier, before in manifest.provenance.weights.items():
+        name = getattr(manifest.settings.models, tier)
         try:
             now = workspace.library.resolve(name).sha256
         except BadInputError as error:
@@ -109,9 +109,9 @@ def _of_weights(workspace: Workspace, recipe: Recipe) -> Iterator[str]:
             yield f"weights: the {tier} model {name} has changed (SHA-256 {before[:12]}, now {now[:12]})"
 
 
-def _of_journal(market: Market, recipe: Recipe, task: Journal) -> Iterator[str]:
+def _of_journal(market: Market, manifest: RunManifest, task: Journal) -> Iterator[str]:
     try:
-        if journal_task(market, task.path, recipe.window) != task:
+        if journal_task(market, task.path, manifest.window) != task:
             yield f"file: {task.path} has other entries in the run's window"
     except BadInputError as error:
         yield f"file: {error}"

@@ -12,7 +12,7 @@ from local_agents.ask.parse.companies import STAND_INS
 from local_agents.ask.parse.periods import Period, rolling
 from local_agents.ask.parse.premise import MOVE
 from local_agents.ask.parse.words import uncommon_words
-from local_agents.desk.prompt_sets import load_brief
+from local_agents.desk.prompt_sets import load_prompts
 from local_agents.llm.client import Client
 from local_agents.llm.tool_loop import Observation, ToolCall, use_tools
 from local_agents.market.store.market_store import MarketStore
@@ -67,7 +67,7 @@ class NewsAgent:
 
     async def read(self, found: NewsSearch) -> Tones:
         """The chance that each headline is good news, as the desk's news analyst reads it."""
-        brief = load_brief(["news_analyst"], None)
+        brief = load_prompts(["news_analyst"], None)
 
         async def tone(headline: Headline) -> float:
             prompt = brief.prompt(brief.questions["reading"], headline.text)

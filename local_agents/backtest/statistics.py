@@ -18,7 +18,7 @@ _RESAMPLES, _RESAMPLES_AT_ONCE = 2000, 100
 _MIN_DAYS = 20
 
 _Floats = NDArray[np.float64]
-Interval = tuple[float, float]
+ConfidenceInterval = tuple[float, float]
 
 
 class Estimates(Frozen):
@@ -29,8 +29,8 @@ class Estimates(Frozen):
 
     alpha: float | None
     beta: float | None
-    alpha_interval: Interval | None
-    sharpe_interval: Interval | None
+    alpha_interval: ConfidenceInterval | None
+    sharpe_interval: ConfidenceInterval | None
 
 
 def estimate(
@@ -51,7 +51,7 @@ def estimate(
 
 def sharpe_lead(
     simulation: Simulation, rival: Simulation, days_per_year: int, risk_free_rate: float
-) -> Interval | None:
+) -> ConfidenceInterval | None:
     """The interval of one Sharpe ratio less another, both resampled on the same days."""
     own, other = (_excess(each, days_per_year, risk_free_rate) for each in (simulation, rival))
     return _interval(
@@ -84,7 +84,7 @@ def _sharpes(returns: _Floats, days_per_year: int) -> _Floats:
     return np.asarray(ratios * math.sqrt(days_per_year))
 
 
-def _interval(statistic: Callable[[NDArray[np.int64]], _Floats], days: int) -> Interval | None:
+def _interval(statistic: Callable[[NDArray[np.int64]], _Floats], days: int) -> ConfidenceInterval | None:
     """A circular block bootstrap: runs of days keep the dependence that a held position gives them.
 
     `statistic` is given a row of days for each resample, and few rows at a time to spare memory.
@@ -112,17 +112,17 @@ class Answer(StrEnum):
     TOO_LITTLE_DATA = "too_little_data"
 
 
-class Contest(Frozen):
+class SharpeComparison(Frozen):
     """`lead` is the Sharpe ratio less the rival's, where a run in cash counts as 0."""
 
     answer: Answer
     lead: float
-    interval: Interval | None
+    interval: ConfidenceInterval | None
 
 
-def hold_contest(
+def compare_sharpe(
     own: Simulation, rival: Simulation, decisions: int, days_per_year: int, risk_free_rate: float
-) -> Contest:
+) -> SharpeComparison:
     """Sharpe ratios are compared, since in a rising market returns would favour whoever holds more."""
     interval = sharpe_lead(own, rival, days_per_year, risk_free_rate)
     low, high = interval or (0, 0)
@@ -131,4 +131,4 @@ def hold_contest(
     else:
         answer = Answer.YES if low > 0 else Answer.NO if high < 0 else Answer.NO_EVIDENCE
     lead = (own.metrics.sharpe or 0) - (rival.metrics.sharpe or 0)
-    return Contest(answer=answer, lead=lead, interval=interval)
+    return SharpeComparison(answer=answer, lead=lead, interval=interval)

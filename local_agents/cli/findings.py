@@ -9,7 +9,7 @@ from local_agents.report.terminal import table
 if TYPE_CHECKING:
     from local_agents.backtest.statistics import Estimates
     from local_agents.backtest.verdict import Judgement
-    from local_agents.strategies.diagnostics import Process
+    from local_agents.strategies.diagnostics import Diagnostics
 
 
 def verdict_text(judgement: "Judgement", estimates: "Estimates | None", flags: Sequence[str]) -> str:
@@ -17,5 +17,5 @@ def verdict_text(judgement: "Judgement", estimates: "Estimates | None", flags: S
     return "\n".join([verdict, *estimate_lines(estimates), *(f"Note: {flag}" for flag in flags)])
 
 
-def roles_text(process: "Process") -> str | None:
+def roles_text(process: "Diagnostics") -> str | None:
     return f"{table(*roles_table(process))}\n{roles_note(process)}" if process.roles else None

@@ -39,7 +39,7 @@ def study_document(result: StudyResult) -> dict[str, Any]:
         "holdout": _dates(result.plan.holdout) | unseen | {"looks": result.looks},
         "walk_forward": folds if result.plan.definition.walk_forward else None,
         "baselines": holdout.baselines if holdout else {},
-        "beats_vote": holdout.contests if holdout else {},
+        "beats_vote": holdout.comparisons if holdout else {},
         "coordinator": result.coordinator and _learned(result.coordinator),
         "deflated_sharpe": insight.deflated_sharpe,
         "pbo": insight.pbo,
@@ -99,14 +99,14 @@ def _trial(trial: Trial) -> dict[str, Any]:
 
 
 def _learned(found: LearnedCoordinator) -> dict[str, Any]:
-    learned, lesson = found.learned, found.learned.lesson
+    learned, training = found.learned, found.learned.training
     return {
         "policy": learned.policy,
         "config": found.config,
         **dict(learned.settings.learning),
-        **{name: getattr(lesson, name) for name in ("decisions", "branches", "emphasis", "gain", "curve")},
+        **{name: getattr(training, name) for name in ("decisions", "branches", "emphasis", "gain", "curve")},
         "holdout": vars(found.run) | {"net": found.net, "fixed_net": found.fixed_net},
-        "beats_fixed": found.contest,
+        "beats_fixed": found.comparison,
     }
 
 
@@ -130,5 +130,5 @@ def _holdout_text(result: StudyResult, holdout: Holdout) -> str:
         wording.holdout_line(result),
         table(*wording.holdout_table(holdout)),
         "\n".join(process_lines(holdout.process)),
-        "\n".join(map(" ".join, wording.contest_answers(holdout).items())),
+        "\n".join(map(" ".join, wording.comparison_answers(holdout).items())),
     )

@@ -50,7 +50,7 @@ class StatementText(Task):
     opening: Annotated[str, StringConstraints(pattern=r'^[^"\\\x00-\x1f]{1,60}$')]
 
 
-class Brief(Frozen):
+class PromptSet(Frozen):
     """`overheard` is a sample of other roles' words, put before the anchors when a role has heard some."""
 
     brief: str = ""
@@ -88,7 +88,7 @@ class Brief(Frozen):
         }
 
 
-def load_brief(names: Sequence[str], folder: Path | None, brief: str | None = None) -> Brief:
+def load_prompts(names: Sequence[str], folder: Path | None, brief: str | None = None) -> PromptSet:
     """Lays the named files over one another, each with the user's file of that name over it."""
     paths = [place / f"{name}.toml" for name in names for place in (BUILT_IN, folder) if place]
     tables = {
@@ -101,7 +101,7 @@ def load_brief(names: Sequence[str], folder: Path | None, brief: str | None = No
     for path, table in own.items():
         _refuse_unknown_tasks(path, table, built_in)
     table = merged(*tables.values(), {} if brief is None else {"brief": brief})
-    return validated(Brief, table, " or ".join(map(str, own)))
+    return validated(PromptSet, table, " or ".join(map(str, own)))
 
 
 def check_folder(folder: Path, own_roles: Sequence[str]) -> None:

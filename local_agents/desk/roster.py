@@ -13,7 +13,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from local_agents.desk.policy import read_policy
-from local_agents.desk.prompt_sets import Brief, check_folder, load_brief
+from local_agents.desk.prompt_sets import PromptSet, check_folder, load_prompts
 from local_agents.desk.roles import Role, Stage, label
 from local_agents.desk.settings import DeskSettings, OwnAnalyst
 from local_agents.desk.statements import statement_schema
@@ -35,9 +35,9 @@ PRECEDENT_PREFIX, RISK_PREFIX = "M", "R"
 
 
 @dataclass(frozen=True, eq=False)
-class Seat:
+class RoleConfig:
     role: str
-    brief: Brief
+    brief: PromptSet
     tier: Tier
     max_cites: int
     max_characters: int
@@ -56,7 +56,7 @@ class Analyst:
     `key` stands for its seat and its tools.
     """
 
-    seat: Seat
+    config: RoleConfig
     subject: str
     prefix: str
     tools: tuple[Tool, ...]
@@ -64,7 +64,7 @@ class Analyst:
     key: str
 
 
-class Staff:
+class Roster:
     """Reads and checks every prompt file and tool, so that a fault shows before any model loads."""
 
     def __init__(self, settings: DeskSettings) -> None:
@@ -73,40 +73,48 @@ class Staff:
         if self._folder:
             check_folder(self._folder, settings.own_roles)
         self.analysts = self._analysts()
-        self.analyst_weights = {each.seat.role: each.seat.weight for each in self.analysts}
+        self.analyst_weights = {each.config.role: each.config.weight for each in self.analysts}
         self.bull, self.bear, self.facilitator, self.trader = (
-            self._seat(role, [role]) for role in (Role.BULL, Role.BEAR, Role.FACILITATOR, Role.TRADER)
+            self._config(role, [role]) for role in (Role.BULL, Role.BEAR, Role.FACILITATOR, Role.TRADER)
         )
         self.reviewers = self._reviewers()
-        self.manager = self._seat(Role.FUND_MANAGER, ["review", Role.FUND_MANAGER])
+        self.manager = self._config(Role.FUND_MANAGER, ["review", Role.FUND_MANAGER])
         self.policy = read_policy(settings)
 
     @property
-    def seats(self) -> list[Seat]:
+    def configs(self) -> list[RoleConfig]:
         debaters = [self.bull, self.bear, self.facilitator]
-        return [*(each.seat for each in self.analysts), *debaters, self.trader, *self.reviewers, self.manager]
+        return [
+            *(each.config for each in self.analysts),
+            *debaters,
+            self.trader,
+            *self.reviewers,
+            self.manager,
+        ]
 
     @property
     def digest(self) -> str:
         policy = self.policy and self.policy.as_toml()
-        return _digest(*(seat.key for seat in self.seats), *(each.key for each in self.analysts), policy)
+        return _digest(
+            *(config.key for config in self.configs), *(each.key for each in self.analysts), policy
+        )
 
     @cached_property
     def lineups(self) -> dict[Stage, str]:
         """For each stage, what stands for its seats with their models and weights."""
         return {
-            stage: _digest(*((s.key, s.tier, s.weight) for s in self.seats if Stage.of(s.role) is stage))
+            stage: _digest(*((s.key, s.tier, s.weight) for s in self.configs if Stage.of(s.role) is stage))
             for stage in Stage
         }
 
     def check_grammars(self) -> None:
         schemas = [
-            (seat.role, statement_schema(text.opening, ("A1",), seat.max_cites, seat.max_characters))
-            for seat in self.seats
-            for text in seat.brief.statements.values()
+            (config.role, statement_schema(text.opening, ("A1",), config.max_cites, config.max_characters))
+            for config in self.configs
+            for text in config.brief.statements.values()
         ]
         documents = [(role, schema.model_json_schema()) for role, schema in schemas] + [
-            (each.seat.role, call_schema({tool.name: tool.arguments}, may_stop=True))
+            (each.config.role, call_schema({tool.name: tool.arguments}, may_stop=True))
             for each in self.analysts
             for tool in each.more_tools
         ]
@@ -118,20 +126,22 @@ class Staff:
                     f"The {label(role)} cannot be asked: {error}. Simplify its tools or its prompts."
                 ) from error
 
-    def _seat(self, role: str, files: list[str], weight: float = 1, brief: str | None = None) -> Seat:
+    def _config(self, role: str, files: list[str], weight: float = 1, brief: str | None = None) -> RoleConfig:
         routing, bounds = self._settings.routing, self._settings.desk
-        loaded = load_brief(list(dict.fromkeys(files)), self._folder, brief)
-        return Seat(str(role), loaded, routing.tier(role), bounds.max_cites, bounds.max_characters, weight)
+        loaded = load_prompts(list(dict.fromkeys(files)), self._folder, brief)
+        return RoleConfig(
+            str(role), loaded, routing.tier(role), bounds.max_cites, bounds.max_characters, weight
+        )
 
     def _analysts(self) -> tuple[Analyst, ...]:
         weights, analysts = dict(self._settings.analysts.weights), list[Analyst]()
         for name, (tools, more_tools) in _ANALYST_TOOLS.items():
-            seat = self._seat(f"{name}_analyst", ["analyst", f"{name}_analyst"], weights[name])
-            analysts.append(_analyst(seat, name, name[0].upper(), tools, more_tools))
+            config = self._config(f"{name}_analyst", ["analyst", f"{name}_analyst"], weights[name])
+            analysts.append(_analyst(config, name, name[0].upper(), tools, more_tools))
         for name, own in self._settings.analysts.own.items():
             taken = [PRECEDENT_PREFIX, RISK_PREFIX, *(each.prefix for each in analysts)]
             analysts.append(self._own_analyst(name, own, taken))
-        return tuple(each for each in analysts if each.seat.weight)
+        return tuple(each for each in analysts if each.config.weight)
 
     def _own_analyst(self, name: str, own: OwnAnalyst, taken: list[str]) -> Analyst:
         free = [
@@ -140,32 +150,32 @@ class Staff:
         if not free:
             raise BadInputError(f"analysts.own has too many analysts to add {name}. Keep 20 at most.")
         role = f"{name}_analyst"
-        seat = self._seat(role, ["analyst", f"{own.like}_analyst", role], own.weight, own.brief)
-        return _analyst(seat, own.like, free[0], own.tools, own.more_tools)
+        config = self._config(role, ["analyst", f"{own.like}_analyst", role], own.weight, own.brief)
+        return _analyst(config, own.like, free[0], own.tools, own.more_tools)
 
-    def _reviewers(self) -> tuple[Seat, ...]:
+    def _reviewers(self) -> tuple[RoleConfig, ...]:
         review, shared = self._settings.review, ["review", "reviewer"]
-        seats = [
-            self._seat(f"{name}_reviewer", [*shared, f"{name}_reviewer"], weight)
+        configs = [
+            self._config(f"{name}_reviewer", [*shared, f"{name}_reviewer"], weight)
             for name, weight in review.weights
         ]
         for name, own in review.own.items():
             role = f"{name}_reviewer"
-            seats.append(self._seat(role, [*shared, f"{own.like}_reviewer", role], own.weight, own.brief))
-        return tuple(seat for seat in seats if seat.weight)
+            configs.append(self._config(role, [*shared, f"{own.like}_reviewer", role], own.weight, own.brief))
+        return tuple(config for config in configs if config.weight)
 
 
 def _analyst(
-    seat: Seat, subject: str, prefix: str, names: tuple[str, ...], more_names: tuple[str, ...]
+    config: RoleConfig, subject: str, prefix: str, names: tuple[str, ...], more_names: tuple[str, ...]
 ) -> Analyst:
     found = {name: find_tool(name) for name in (*names, *more_names)}
     called = [tool.name for tool, _ in found.values()]
     if clash := [name for name in called if name == STOP or called.count(name) > 1]:
-        raise BadInputError(f"The {label(seat.role)} cannot have another tool named {clash[0]}. Rename it.")
+        raise BadInputError(f"The {label(config.role)} cannot have another tool named {clash[0]}. Rename it.")
     tools, more_tools = (tuple(found[name][0] for name in group) for group in (names, more_names))
     sources = [source for _, source in found.values()]
     return Analyst(
-        seat, subject, prefix, tools, more_tools, _digest(seat.key, prefix, names, more_names, sources)
+        config, subject, prefix, tools, more_tools, _digest(config.key, prefix, names, more_names, sources)
     )
 
 

@@ -15,7 +15,7 @@ _EPOCH = np.datetime64("1900-01-05")  # a Friday, so that every fifth weekday is
 _MOVE_BARS = 20
 
 
-def convene(market: Market, first: date, last: date, schedule: ScheduleSettings) -> list[MarketView]:
+def decision_views(market: Market, first: date, last: date, schedule: ScheduleSettings) -> list[MarketView]:
     """A view at the last close before `first`, and at each due close that a bar up to `last` can fill."""
     views = []
     for ticker in market.tickers:

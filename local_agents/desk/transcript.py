@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from local_agents.desk.decision import Step
 from local_agents.desk.roles import label
-from local_agents.desk.roster import Seat
+from local_agents.desk.roster import RoleConfig
 from local_agents.desk.statements import Statement, statement_schema
 from local_agents.errors import BadInputError
 from local_agents.evidence.facts import Fact
@@ -59,7 +59,7 @@ class Models:
         self.usage.nominal_tokens += tokens
 
 
-class Meeting:
+class Transcript:
     """Each method starts its call at once, so calls that are asked before any is awaited share a batch."""
 
     def __init__(self, models: Models, on_step: Callable[[Step], None] | None = None) -> None:
@@ -73,9 +73,9 @@ class Meeting:
     def steps(self) -> tuple[Step, ...]:
         return tuple(filter(None, self._steps))
 
-    def aside(self) -> "Meeting":
+    def aside(self) -> "Transcript":
         """For a role that works alone. Its steps join these by `take_in`."""
-        return Meeting(self._models, self._on_step)
+        return Transcript(self._models, self._on_step)
 
     def take_in(self, steps: Sequence[Step], tokens: int) -> None:
         self._steps += steps
@@ -101,58 +101,60 @@ class Meeting:
         self._models.answered[key] = result, tuple(self._steps[first:]), self.tokens - spent
         return result
 
-    def score(self, seat: Seat, task: str, shown: str, round_: int = 0, heard: str = "") -> Awaitable[float]:
+    def score(
+        self, config: RoleConfig, task: str, shown: str, round_: int = 0, heard: str = ""
+    ) -> Awaitable[float]:
         async def ask(client: Client, prompt: str) -> tuple[float, dict[str, JsonValue], int]:
-            scored = await client.score(prompt, seat.brief.calibrated[task, bool(heard)])
+            scored = await client.score(prompt, config.brief.calibrated[task, bool(heard)])
             output: dict[str, JsonValue] = {"probability": scored.probability, "log_odds": scored.log_odds}
-            output["answers"] = [*seat.brief.questions[task].in_full]
+            output["answers"] = [*config.brief.questions[task].in_full]
             return scored.probability, output, scored.tokens
 
-        brief, shown = seat.brief, f"{heard}\n{shown}" if heard else shown
-        return self._ask(seat, task, round_, shown, lambda: brief.prompt(brief.questions[task], shown), ask)
+        brief, shown = config.brief, f"{heard}\n{shown}" if heard else shown
+        return self._ask(config, task, round_, shown, lambda: brief.prompt(brief.questions[task], shown), ask)
 
     def say(
-        self, seat: Seat, task: str, shown: str, facts: Sequence[Fact] = (), round_: int = 0
+        self, config: RoleConfig, task: str, shown: str, facts: Sequence[Fact] = (), round_: int = 0
     ) -> Awaitable[Statement]:
         """`facts` are those in `shown`: the role may cite them, and any other figure is flagged."""
-        text = seat.brief.statements[task]
+        text = config.brief.statements[task]
 
         async def ask(client: Client, prompt: str) -> tuple[Statement, dict[str, JsonValue], int]:
             citable = tuple(fact.id for fact in facts)
-            schema = statement_schema(text.opening, citable, seat.max_cites, seat.max_characters)
+            schema = statement_schema(text.opening, citable, config.max_cites, config.max_characters)
             generated = await client.generate(prompt, schema)
             said = Statement(**generated.answer.model_dump())
-            said = said.checked(text.opening, seat.max_characters, (fact.text for fact in facts))
+            said = said.checked(text.opening, config.max_characters, (fact.text for fact in facts))
             return said, said.model_dump(mode="json"), generated.tokens
 
-        return self._ask(seat, task, round_, ("say", shown), lambda: seat.brief.prompt(text, shown), ask)
+        return self._ask(config, task, round_, ("say", shown), lambda: config.brief.prompt(text, shown), ask)
 
     def choose_tool(
-        self, seat: Seat, offers: Sequence[Offer], shown: str, round_: int = 0
+        self, config: RoleConfig, offers: Sequence[Offer], shown: str, round_: int = 0
     ) -> Awaitable[ToolCall | None]:
         async def ask(client: Client, prompt: str) -> tuple[ToolCall | None, dict[str, JsonValue], int]:
             schema = call_schema({offer.name: offer.arguments for offer in offers}, may_stop=True)
             generated = await client.generate_json(prompt, schema)
             return ToolCall.parse(generated.answer), generated.answer, generated.tokens
 
-        if (text := seat.brief.tools) is None:
-            raise BadInputError(f"The {label(seat.role)} has no [tools] prompt. Add one to its file.")
+        if (text := config.brief.tools) is None:
+            raise BadInputError(f"The {label(config.role)} has no [tools] prompt. Add one to its file.")
         listed = "\n".join(f"{offer.name}: {offer.summary}" for offer in offers)
         return self._ask(
-            seat, "tools", round_, (listed, shown), lambda: seat.brief.prompt(text, shown, listed), ask
+            config, "tools", round_, (listed, shown), lambda: config.brief.prompt(text, shown, listed), ask
         )
 
     def _ask(
         self,
-        seat: Seat,
+        config: RoleConfig,
         task: str,
         round_: int,
         asked_about: Hashable,
         render: Callable[[], str],
         ask: _Asking,
     ) -> Awaitable[Any]:
-        tier = Tier.DEEP if self.escalated else seat.tier
-        key, place = (seat.key, tier, task, round_, asked_about), len(self._steps)
+        tier = Tier.DEEP if self.escalated else config.tier
+        key, place = (config.key, tier, task, round_, asked_about), len(self._steps)
         self._steps.append(None)  # placed when asked, so that the order does not depend on the cache
         if known := self._models.answered.get(key):
             self._models.count_reuse(1, known[1].tokens)
@@ -161,12 +163,12 @@ class Meeting:
 
         async def compute() -> Any:
             client, prompt = self._models.clients[tier], render()
-            step = partial(Step, role=seat.role, task=task, model=client.name, round=round_, prompt=prompt)
+            step = partial(Step, role=config.role, task=task, model=client.name, round=round_, prompt=prompt)
             try:
                 answer, output, tokens = await ask(client, prompt)
             except ModelError as error:
                 self._minute(place, step(output={"error": str(error)}, tokens=0))
-                raise ModelError(f"The {label(seat.role)} failed: {error}") from error
+                raise ModelError(f"The {label(config.role)} failed: {error}") from error
             known = self._models.answered.setdefault(key, (answer, step(output=output, tokens=tokens)))
             self._minute(place, known[1])
             return answer

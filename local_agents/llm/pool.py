@@ -11,8 +11,8 @@ from typing import Any
 
 from local_agents.app.workspace import Workspace
 from local_agents.desk.decision import Decision
-from local_agents.desk.desk import Desk, Strategy
-from local_agents.desk.roster import Staff
+from local_agents.desk.desk import Desk, Mode
+from local_agents.desk.roster import Roster
 from local_agents.desk.settings import DeskSettings
 from local_agents.desk.stages.research import Research
 from local_agents.desk.transcript import Models
@@ -23,7 +23,7 @@ from local_agents.llm.cache import CachedModel, CallCache
 from local_agents.llm.client import Client
 from local_agents.llm.event_loop import run_to_end
 from local_agents.llm.model import Call, Failure, Model, Usage
-from local_agents.llm.model_files.library import Weights
+from local_agents.llm.model_files.library import ModelFile
 from local_agents.llm.model_files.profiles import (
     ModelSettings,
     Profile,
@@ -39,7 +39,7 @@ _SECONDS_BETWEEN_SIGNS_OF_LIFE = 20
 _AT_ONCE = 256  # decisions: enough to fill any batch, while each one under way takes memory
 
 
-class Panel:
+class ModelPool:
     """Checks both weights files at once, and loads one only when the cache lacks a call for it."""
 
     def __init__(self, workspace: Workspace, settings: ModelSettings) -> None:
@@ -76,7 +76,7 @@ class Panel:
         self,
         views: Sequence[MarketView],
         settings: DeskSettings,
-        strategy: Strategy = Strategy.DESK,
+        strategy: Mode = Mode.DESK,
         *,
         seconds: float | None = None,
         **options: Any,
@@ -87,10 +87,10 @@ class Panel:
         raises TimeoutError.
         """
         desk = Desk(settings, self._models, strategy=strategy, **options)
-        if (staff := desk.staff.digest) not in self._checked:
-            desk.staff.check_grammars()
-            self._checked.add(staff)
-        if desk.coordinator is desk.staff.policy and (trained := desk.staff.policy.trained):
+        if (roster := desk.roster.digest) not in self._checked:
+            desk.roster.check_grammars()
+            self._checked.add(roster)
+        if desk.coordinator is desk.roster.policy and (trained := desk.roster.policy.trained):
             self._warn_of_hindsight(views, trained.last)
         self._last_sign = monotonic()
         return _decide_all(desk, views, seconds)
@@ -101,7 +101,7 @@ class Panel:
 
     def research(self, settings: DeskSettings) -> Research:
         """What it gathers is remembered for the decisions."""
-        return Research(Staff(settings), self._models, settings)
+        return Research(Roster(settings), self._models, settings)
 
     def pin(self, settings: Settings) -> Settings:
         """The settings with the models named, so that a record of them does not depend on the machine."""
@@ -128,7 +128,7 @@ class Panel:
             _log.info(f"  ... {self.usage.computed_calls:,} calls and {tokens:,} tokens computed so far")
 
 
-def _engines(pair: list[Weights], profile: Profile, cluster: Cluster | None) -> dict[str, Model]:
+def _engines(pair: list[ModelFile], profile: Profile, cluster: Cluster | None) -> dict[str, Model]:
     """By hash, so that one file in both tiers is loaded once."""
     engines: dict[str, Model] = {}
     for weights, other in (pair, pair[::-1]):

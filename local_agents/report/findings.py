@@ -8,9 +8,9 @@ from local_agents.report.blocks import Table
 
 if TYPE_CHECKING:
     from local_agents.backtest.result import Simulation
-    from local_agents.backtest.statistics import Estimates, Interval
+    from local_agents.backtest.statistics import ConfidenceInterval, Estimates
     from local_agents.desk.decision import Outcome
-    from local_agents.strategies.diagnostics import Process, Rounds
+    from local_agents.strategies.diagnostics import Diagnostics, Rounds
 
 
 def estimate_lines(estimates: "Estimates | None") -> list[str]:
@@ -24,7 +24,7 @@ def estimate_lines(estimates: "Estimates | None") -> list[str]:
     ]
 
 
-def interval_text(interval: "Interval | None") -> str:
+def interval_text(interval: "ConfidenceInterval | None") -> str:
     return " (90% interval {:.2f} to {:.2f})".format(*interval) if interval else ""
 
 
@@ -43,7 +43,7 @@ def outcomes_text(outcomes: Mapping["Outcome", int]) -> str:
     return ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
 
 
-def process_lines(process: "Process") -> list[str]:
+def process_lines(process: "Diagnostics") -> list[str]:
     vetoes, swayed = process.vetoes, process.persuasion
     lines = [
         f"Decisions: {outcomes_text(process.outcomes)}; {process.tokens_per_decision or 0:,.0f} tokens each."
@@ -63,12 +63,12 @@ def process_lines(process: "Process") -> list[str]:
     return lines
 
 
-def lean_lines(process: "Process", whose: str = "The desk's") -> list[str]:
+def lean_lines(process: "Diagnostics", whose: str = "The desk's") -> list[str]:
     spread = "ran from {min:.2f} to {max:.2f}, and 80% of it from {p10:.2f} to {p90:.2f}"
     return [f"{whose} lean (over 0.5 points up) {spread.format(**process.lean)}."] if process.lean else []
 
 
-def roles_table(process: "Process") -> Table:
+def roles_table(process: "Diagnostics") -> Table:
     rows = [
         [role.replace("_", " "), skill.forecasts, skill.hit_rate, skill.brier]
         for role, skill in process.roles.items()
@@ -76,7 +76,7 @@ def roles_table(process: "Process") -> Table:
     return Table(("", "forecasts", "hit rate", "Brier"), rows)
 
 
-def roles_note(process: "Process") -> str:
+def roles_note(process: "Diagnostics") -> str:
     """Only for a process in which some role made a forecast."""
     return f"Always saying up would hit {process.share_up:.2f}, and saying a half scores a Brier of 0.25."
 

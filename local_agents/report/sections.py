@@ -3,7 +3,7 @@
 from local_agents.backtest.provenance import Provenance
 from local_agents.report.findings import lean_lines, process_lines, roles_note, roles_table
 from local_agents.report.html import Aside, Block, Prose
-from local_agents.strategies.diagnostics import Process
+from local_agents.strategies.diagnostics import Diagnostics
 
 METRICS = (
     "After costs. CR is the cumulative return, AR the annual return and MDD the maximum drawdown. "
@@ -18,7 +18,7 @@ def tickers_text(provenance: Provenance) -> str:
     return ", ".join(tickers) if len(tickers) <= _TICKERS_IN_TITLE else f"{len(tickers):,} tickers"
 
 
-def process_blocks(process: Process) -> list[Block]:
+def process_blocks(process: Diagnostics) -> list[Block]:
     blocks: list[Block] = [Prose([*process_lines(process), *lean_lines(process)])]
     if process.lean:
         blocks.append(Aside("p is a decision's final lean: how far its evidence points up, from 0 to 1."))

@@ -150,7 +150,7 @@ def _search_against_holdout(
 def _holdout(result: StudyResult, holdout: Holdout) -> Iterator[Block]:
     rivals = {name: holdout.simulations[name].returns for name in holdout.baselines}
     yield Prose([f"{wording.holdout_line(result)}."])
-    yield Cards(wording.contest_answers(holdout))
+    yield Cards(wording.comparison_answers(holdout))
     yield Charts([equity_chart({"chosen": _returns(holdout)} | rivals)])
     yield Lead(wording.holdout_table(holdout))
     yield Aside(f"{_BASELINES} {sections.METRICS}")
@@ -162,5 +162,5 @@ def _returns(holdout: Holdout) -> pd.Series:
 
 def _coordinator(found: LearnedCoordinator) -> Iterator[Block]:
     yield Prose(wording.learned_lines(found))
-    if curve := found.learned.lesson.curve:
+    if curve := found.learned.training.curve:
         yield Charts([learning_chart(curve)])

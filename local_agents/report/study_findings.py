@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from local_agents.backtest.metrics import DRAWDOWN_FLOOR_PERCENT
-from local_agents.backtest.statistics import Answer, Contest
+from local_agents.backtest.statistics import Answer, SharpeComparison
 from local_agents.desk.roles import label
 from local_agents.report.blocks import METRIC_HEADINGS, Table, metric_cells
 from local_agents.report.findings import interval_text, lean_lines
@@ -107,11 +107,11 @@ def holdout_table(holdout: Holdout) -> Table:
     return Table(("", *METRIC_HEADINGS, "tokens"), rows)
 
 
-def contest_answers(holdout: Holdout) -> dict[str, str]:
+def comparison_answers(holdout: Holdout) -> dict[str, str]:
     """By question."""
     answers, runs = {}, holdout.baselines
     for name, question in _QUESTIONS.items():
-        if contest := holdout.contests.get(name):
+        if comparison := holdout.comparisons.get(name):
             cost = runs[name].nominal_tokens / max(runs["vote"].nominal_tokens, 1)
             answers[question] = f"{_answer(contest)} for {cost:.1f} times the tokens."
         elif {name, "vote"} & {*holdout.skipped}:
@@ -122,10 +122,10 @@ def contest_answers(holdout: Holdout) -> dict[str, str]:
 
 
 def learned_lines(found: LearnedCoordinator) -> list[str]:
-    lesson, learning = found.learned.lesson, found.learned.settings.learning
-    weights = ", ".join(f"{label(role)} x{factor:.2g}" for role, factor in lesson.emphasis.items())
+    training, learning = found.learned.training, found.learned.settings.learning
+    weights = ", ".join(f"{label(role)} x{factor:.2g}" for role, factor in training.emphasis.items())
     return [
-        f"The coordinator learned from {lesson.decisions:,} decisions. "
+        f"The coordinator learned from {training.decisions:,} decisions. "
         f"Analysts' weights: {weights or 'unchanged'}.",
         f"Did it beat the chosen settings? {_answer(found.contest)}.",
         f"{learning.reward.capitalize()} less {learning.token_price:g} for each 1,000 tokens a decision: "
@@ -133,6 +133,6 @@ def learned_lines(found: LearnedCoordinator) -> list[str]:
     ]
 
 
-def _answer(contest: Contest) -> str:
-    lead = f"Sharpe differs by {contest.lead:+.2f}{interval_text(contest.interval)}"
-    return f"{_ANSWERS[contest.answer]}: {lead}"
+def _answer(comparison: SharpeComparison) -> str:
+    lead = f"Sharpe differs by {comparison.lead:+.2f}{interval_text(comparison.interval)}"
+    return f"{_ANSWERS[comparison.answer]}: {lead}"

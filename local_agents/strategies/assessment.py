@@ -13,7 +13,7 @@ from local_agents.backtest.window import Window
 from local_agents.desk.decision import Decision, Outcome
 from local_agents.llm.model import Usage
 from local_agents.market.calendar.intervals import Interval
-from local_agents.strategies.diagnostics import Process
+from local_agents.strategies.diagnostics import Diagnostics
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Played:
     weights: dict[str, str] = field(default_factory=dict)
     notice: str | None = None
     flags: Sequence[str] = ()
-    process: Process | None = None
+    process: Diagnostics | None = None
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from local_agents.backtest.result import Simulation
 from local_agents.backtest.targets import Decided, Target, target_of
 from local_agents.backtest.window import Window, sessions
 from local_agents.desk.decision import Decision
-from local_agents.desk.desk import Strategy
-from local_agents.desk.schedule import convene
+from local_agents.desk.desk import Mode
+from local_agents.desk.schedule import decision_views
 from local_agents.errors import BadInputError
-from local_agents.llm.pool import Panel
+from local_agents.llm.pool import ModelPool
 from local_agents.market.view import LOOKBACK_BARS, Market, MarketView
 from local_agents.risk.portfolio import PortfolioLimits
 from local_agents.settings import Settings
@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 def scheduled_views(market: Market, window: Window, settings: Settings) -> list[MarketView]:
     sessions(market, window)
     market.require_explained(window.first, window.last, lookback=LOOKBACK_BARS)
-    views = convene(market, window.first, window.last, settings.schedule)
+    views = decision_views(market, window.first, window.last, settings.schedule)
     if not views:
         raise BadInputError(
             f"No decision falls in {window.first} to {window.last}: no bar comes before it and it is shorter "
@@ -35,7 +35,7 @@ def scheduled_views(market: Market, window: Window, settings: Settings) -> list[
 
 
 def replay_desk(
-    panel: Panel, market: Market, window: Window, settings: Settings, strategy: Strategy = Strategy.DESK
+    panel: ModelPool, market: Market, window: Window, settings: Settings, strategy: Mode = Mode.DESK
 ) -> tuple[list[Decision], Simulation]:
     decisions = panel.deliberate(scheduled_views(market, window, settings), settings, strategy)
     return decisions, replay_decisions(market, window, decisions, settings)

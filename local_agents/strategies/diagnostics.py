@@ -57,7 +57,7 @@ class Skill(Frozen):
     brier: float
 
 
-class Process(Frozen):
+class Diagnostics(Frozen):
     """`share_up` is the hit rate of always saying up. `lean` is the spread of the final p."""
 
     outcomes: dict[Outcome, int]
@@ -73,7 +73,7 @@ class Process(Frozen):
     tokens_per_decision: float | None
 
 
-class Sequel(NamedTuple):
+class DecisionOutcome(NamedTuple):
     """A decision, the return that followed it, and whether its debate reached consensus."""
 
     decision: Decision
@@ -83,7 +83,7 @@ class Sequel(NamedTuple):
 
 def follow(
     market: Market, window: Window, decisions: Sequence[Decision], settings: DeskSettings
-) -> list[Sequel]:
+) -> list[DecisionOutcome]:
     """A move is the total return from the next open over `trader.horizon` bars, or to the window's end.
 
     Only bars that could be traded count.
@@ -99,7 +99,9 @@ def follow(
             end = min(first + settings.trader.horizon, len(bars))
             gained = (closes[end - 1] + paid[first + 1 : end].sum()) / opens[first] if first < end else 1
             moves[ticker, at] = float(gained - 1)
-    return [Sequel(each, moves[each.ticker, each.as_of], _agreed(each, settings)) for each in decisions]
+    return [
+        DecisionOutcome(each, moves[each.ticker, each.as_of], _agreed(each, settings)) for each in decisions
+    ]
 
 
 def vetoed_order(decision: Decision) -> Order | None:
@@ -109,13 +111,15 @@ def vetoed_order(decision: Decision) -> Order | None:
     return (_within_limits(decision) or [decision.revisions[0].order])[-1]
 
 
-def measure_process(sequels: Sequence[Sequel], simulation: Simulation, unvetoed: Simulation) -> Process:
+def measure_diagnostics(
+    sequels: Sequence[DecisionOutcome], simulation: Simulation, unvetoed: Simulation
+) -> Diagnostics:
     """Failed decisions count among the outcomes and the tokens, and nowhere else."""
     decisions = [each.decision for each in sequels]
     made = [each for each in sequels if each.decision.outcome is not Outcome.FAILED]
     by_manager = [bool(_within_limits(each)) for each in decisions if each.outcome is Outcome.VETO]
     leans = [each.decision.lean for each in made if each.decision.lean is not None]
-    return Process(
+    return Diagnostics(
         outcomes=count_outcomes(decisions),
         vetoes=Vetoes(
             by_limits=by_manager.count(False),
@@ -162,7 +166,7 @@ def _rounds(endings: Iterable[tuple[int, bool]]) -> Rounds:
     return Rounds(held=len(held), agreed=len(needed), mean_rounds=_mean(needed))
 
 
-def _persuasion(sequels: Sequence[Sequel]) -> Persuasion:
+def _persuasion(sequels: Sequence[DecisionOutcome]) -> Persuasion:
     debated = [(each.decision.leans, each.move) for each in sequels if len(each.decision.leans) > 1]
     gains = [
         move if leans[-1] > 0.5 else -move for leans, move in debated if (leans[0] > 0.5) != (leans[-1] > 0.5)
@@ -171,7 +175,7 @@ def _persuasion(sequels: Sequence[Sequel]) -> Persuasion:
     return Persuasion(debated=len(debated), changed=len(gains), better=better, worse=worse)
 
 
-def _skills(sequels: Sequence[Sequel]) -> dict[str, Skill]:
+def _skills(sequels: Sequence[DecisionOutcome]) -> dict[str, Skill]:
     forecasts: dict[str, list[tuple[float, bool]]] = defaultdict(list)
     for decision, move, _ in sequels:
         for role, up in _forecasts(decision).items() if move else ():

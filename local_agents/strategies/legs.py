@@ -11,7 +11,7 @@ from local_agents.desk.decision import Decision, Outcome, count_outcomes, count_
 from local_agents.market.view import Market
 from local_agents.settings import Settings
 from local_agents.strategies.desk import replay_decisions
-from local_agents.strategies.diagnostics import Process, follow, measure_process, vetoed_order
+from local_agents.strategies.diagnostics import Diagnostics, follow, measure_diagnostics, vetoed_order
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,10 @@ def joined(market: Market, legs: Sequence[Leg]) -> tuple[list[Decision], Simulat
     return [decision for leg in legs for decision in leg.decisions], simulation
 
 
-def process_of(market: Market, legs: Sequence[Leg]) -> Process:
+def process_of(market: Market, legs: Sequence[Leg]) -> Diagnostics:
     sequels = [each for leg in legs for each in follow(market, leg.window, leg.decisions, leg.settings)]
     unvetoed = [_without_vetoes(market, leg) for leg in legs]
-    return measure_process(sequels, joined(market, legs)[1], joined(market, unvetoed)[1])
+    return measure_diagnostics(sequels, joined(market, legs)[1], joined(market, unvetoed)[1])
 
 
 def _without_vetoes(market: Market, leg: Leg) -> Leg:

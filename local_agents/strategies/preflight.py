@@ -21,12 +21,12 @@ def report_coverage(views: Sequence[MarketView], research: Research) -> dict[str
     """For each analyst and ticker, the share of the views in which the analyst has evidence."""
     _log.info("Share of the decisions for which each analyst has data:")
     shares, warnings = {}, []
-    for analyst in research.staff.analysts:
-        role, main_tool = analyst.seat.role, analyst.tools[0].name
+    for analyst in research.roster.analysts:
+        role, main_tool = analyst.config.role, analyst.tools[0].name
         found: dict[str, list[tuple[bool, bool]]] = {}
         for view in views:
-            dossier = research.dossier(analyst, view)
-            has = (bool(dossier.evidence.facts), dossier.has_main_evidence)
+            gathered = research.gather(analyst, view)
+            has = (bool(gathered.evidence.facts), gathered.has_main_evidence)
             found.setdefault(view.ticker, []).append(has)
         any_data, main_data = (
             {ticker: fmean(each[which] for each in has) for ticker, has in sorted(found.items())}

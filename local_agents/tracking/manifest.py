@@ -23,7 +23,7 @@ from local_agents.risk.sizing import Portfolio
 from local_agents.settings import Settings
 from local_agents.storage import damaged, versioned_json
 from local_agents.strategies.weights import Omitted
-from local_agents.tracking.store import RECIPE
+from local_agents.tracking.store import MANIFEST
 from local_agents.tune.definition import StudyDefinition
 from local_agents.tune.split import Split
 
@@ -76,7 +76,7 @@ class Study(Frozen):
 Task = Play | OwnWeights | Journal | Decide | Study
 
 
-class Recipe(Frozen):
+class RunManifest(Frozen):
     """`home` is the workspace, and `folder` what relative paths start from. `files` holds their hashes."""
 
     format_version: int = FORMAT_VERSION
@@ -100,7 +100,7 @@ class Recipe(Frozen):
         settings: Settings,
         provenance: Provenance,
         result: Mapping[str, object],
-    ) -> "Recipe":
+    ) -> "RunManifest":
         return cls(
             release=release(),
             revision=REVISION,
@@ -115,9 +115,9 @@ class Recipe(Frozen):
         )
 
     @classmethod
-    def read(cls, text: bytes, workspace: Workspace) -> "Recipe":
+    def read(cls, text: bytes, workspace: Workspace) -> "RunManifest":
         """A path inside the run's workspace is taken to have moved with it."""
-        subject = f"the run's {RECIPE}"
+        subject = f"the run's {MANIFEST}"
         try:
             document = versioned_json(subject, text, FORMAT_VERSION)
             home = TypeAdapter(dict[str, Any]).validate_python(document)["home"]

@@ -18,7 +18,7 @@ from local_agents.tracking.connection import MOST_RUNS, OWNER_TAG, VERSION_TAG, 
 from local_agents.tracking.views import view_tags
 
 FORMAT_VERSION = 1
-RECIPE = "repeat.json"
+MANIFEST = "repeat.json"
 
 _LONGEST_VALUE = 6000
 
@@ -35,14 +35,14 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Entry:
-    """What a run holds. An undefined metric is left out. `recipe` is the text from which it is repeated."""
+    """What a run holds. An undefined metric is left out. `manifest` is the text from which it is repeated."""
 
     params: Mapping[str, object] = field(default_factory=dict)
     metrics: Mapping[str, float | None] = field(default_factory=dict)
     curves: Mapping[str, Mapping[int, float]] = field(default_factory=dict)
     tags: Mapping[str, object] = field(default_factory=dict)
     datasets: Sequence[Dataset] = ()
-    recipe: str | None = None
+    manifest: str | None = None
 
 
 class Experiment:
@@ -110,9 +110,9 @@ class Experiment:
             self._log_batch(run_id, _texts(entry.params), finite, _texts(entry.tags))
             if entry.datasets:
                 self._client.log_inputs(run_id, [_as_input(each) for each in entry.datasets])
-            if entry.recipe:
+            if entry.manifest:
                 with TemporaryDirectory() as folder:
-                    (path := Path(folder, RECIPE)).write_text(entry.recipe, encoding="utf-8")
+                    (path := Path(folder, MANIFEST)).write_text(entry.manifest, encoding="utf-8")
                     self.attach(run_id, path)
 
     def attach(self, run_id: str, path: Path) -> None:
@@ -142,7 +142,7 @@ class Experiment:
         )
 
 
-def read_recipe(folder: Path, run_id: str) -> tuple[str, bytes]:
+def read_manifest(folder: Path, run_id: str) -> tuple[str, bytes]:
     """The run's name, and its recipe."""
     connection = Connection(folder)
     from mlflow.exceptions import MlflowException
@@ -158,11 +158,11 @@ def read_recipe(folder: Path, run_id: str) -> tuple[str, bytes]:
                 "command's output or from `local-agents ui`."
             ) from error
         files = connection.files_at(run.artifact_uri)
-        if RECIPE in (each.path for each in files.list_artifacts()):
-            return run.run_name, Path(files.download_artifacts(RECIPE, scratch)).read_bytes()
+        if MANIFEST in (each.path for each in files.list_artifacts()):
+            return run.run_name, Path(files.download_artifacts(MANIFEST, scratch)).read_bytes()
     if run.status == "FINISHED":
         raise BadInputError(
-            f"The run {run.run_name!r} has no {RECIPE} in {run.artifact_uri}. Restore that folder, or run "
+            f"The run {run.run_name!r} has no {MANIFEST} in {run.artifact_uri}. Restore that folder, or run "
             "its command again."
         )
     raise BadInputError(

@@ -10,12 +10,12 @@ from local_agents.backtest.provenance import Provenance
 from local_agents.backtest.result import Simulation
 from local_agents.backtest.window import Window
 from local_agents.config import with_values
-from local_agents.desk.desk import Strategy
+from local_agents.desk.desk import Mode
 from local_agents.settings import Settings
 from local_agents.strategies import desk as replay
 from local_agents.strategies.legs import HoldoutRun, joined
 from local_agents.tracking.decision_spans import decision_span
-from local_agents.tracking.manifest import Play, Recipe, Study, digest
+from local_agents.tracking.manifest import Play, RunManifest, Study, digest
 from local_agents.tracking.runs import equity_curve, numbers_in, run_figures, run_params, verdict_tags
 from local_agents.tracking.store import Entry
 from local_agents.tracking.study_log import StudyLog
@@ -48,7 +48,7 @@ class StudyTracker:
             replay.provenance(plan.market, each.search, provenance.weights) for each in plan.splits
         ]
         last = plan.splits[-1].search
-        params = run_params(Strategy.DESK, provenance, last, base)
+        params = run_params(Mode.DESK, provenance, last, base)
         params |= {key: list(choices) for key, choices in plan.definition.space.items()}
         params |= {"holdout.from": plan.holdout.first, "holdout.to": plan.holdout.last}
         params["seed"] = plan.definition.seed
@@ -59,7 +59,7 @@ class StudyTracker:
     def log_trial(self, fold: int, trial: Trial) -> None:
         def describe() -> Entry:
             window, settings = self._plan.splits[fold].search, with_values(self._base, trial.params)
-            task, figures = Play(strategy=Strategy.DESK), trial_figures(trial)
+            task, figures = Play(strategy=Mode.DESK), trial_figures(trial)
             entry = self._entry(
                 task, window, settings, self._searched[fold], figures, trial.returns, "search"
             )
@@ -80,7 +80,7 @@ class StudyTracker:
 
     def log_holdout(self, searches: Sequence[Search], holdout: Holdout) -> None:
         """An extended study may choose again. The runs of its earlier choice stay, as not `current`."""
-        own = Play(strategy=Strategy.DESK, parts=tuple(choices_of(searches)))
+        own = Play(strategy=Mode.DESK, parts=tuple(choices_of(searches)))
         extra = dict(holdout.estimates) | {"process": holdout.process}
         simulation = joined(self._plan.market, holdout.legs)[1]
         entry = self._unseen(own, holdout.run, simulation, extra)
@@ -100,14 +100,14 @@ class StudyTracker:
             self.log.mark("current", {"kind": kind}, keys)
 
     def log_learned(self, found: LearnedCoordinator) -> None:
-        learned, lesson = found.learned, found.learned.lesson
-        extra = {"beats_fixed": found.contest, "net": found.net, "fixed_net": found.fixed_net}
-        extra |= {"decisions": lesson.decisions, "gain": lesson.gain}
-        task = Play(strategy=Strategy.DESK, parts=tuple(found.choices))
+        learned, training = found.learned, found.learned.training
+        extra = {"beats_fixed": found.comparison, "net": found.net, "fixed_net": found.fixed_net}
+        extra |= {"decisions": training.decisions, "gain": training.gain}
+        task = Play(strategy=Mode.DESK, parts=tuple(found.choices))
         entry = self._unseen(task, found.run, found.simulation, extra)
         curves = {
-            "curve.fitted": {point.decisions: point.fitted for point in lesson.curve},
-            "curve.later": {point.decisions: point.later for point in lesson.curve},
+            "curve.fitted": {point.decisions: point.fitted for point in training.curve},
+            "curve.later": {point.decisions: point.later for point in training.curve},
         }
         entry = replace(entry, curves={**entry.curves, **curves}, tags={"kind": "coordinator"})
         self.log.add_coordinator(learned.policy, entry)
@@ -120,7 +120,7 @@ class StudyTracker:
         if main.chosen and holdout:
             best, unseen = main.chosen.trial, joined(plan.market, holdout.legs)
             figures |= trial_figures(best)
-            findings = {"process": holdout.process, "beats_vote": holdout.contests}
+            findings = {"process": holdout.process, "beats_vote": holdout.comparisons}
             figures["holdout"] = run_figures(*unseen) | dict(holdout.estimates) | findings
             curves["equity"] = equity_curve(best.returns, cash)
             curves["holdout.equity"] = equity_curve(unseen[1].daily_returns, cash)
@@ -131,8 +131,10 @@ class StudyTracker:
         counts = tuple(len(each.trials) for each in searches)
         task = Study(definition=plan.definition, splits=tuple(plan.splits), trials=counts)
         repeatable = study_figures(searches, holdout)
-        recipe = Recipe.of(self._workspace, task, plan.holdout, self._base, self._provenance, repeatable)
-        self.log.log(Entry(metrics=numbers_in(figures), curves=curves, tags=tags, recipe=recipe.text))
+        manifest = RunManifest.of(
+            self._workspace, task, plan.holdout, self._base, self._provenance, repeatable
+        )
+        self.log.log(Entry(metrics=numbers_in(figures), curves=curves, tags=tags, manifest=manifest.text))
 
     def _spans(self, window: Window, settings: Settings) -> list[Span]:
         views = sorted(self._desk.views(window, settings), key=lambda view: (view.ticker, view.at))
@@ -172,7 +174,7 @@ class StudyTracker:
             metrics=numbers_in(figures),
             curves={"equity": equity_curve(returns, settings.account.cash)},
             datasets=[source.dataset(window, context)],
-            recipe=Recipe.of(self._workspace, task, window, settings, source, figures).text,
+            manifest=RunManifest.of(self._workspace, task, window, settings, source, figures).text,
         )
 
 

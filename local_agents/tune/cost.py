@@ -53,18 +53,18 @@ def estimate_cost(
     def values(*keys: str) -> int:
         return math.prod(len(choices) for key, choices in definition.space.items() if key.startswith(keys))
 
-    staff, base = research.staff, research.settings
+    roster, base = research.roster, research.settings
     reading = sum(
         fmean(facts and facts + base.analysts.tool_steps + 1 for facts in counts)
         for counts in (
-            [len(research.dossier(each, view).evidence.facts) for view in sample] for each in staff.analysts
+            [len(research.gather(each, view).evidence.facts) for view in sample] for each in roster.analysts
         )
     )
     debating = _CALLS_A_ROUND * max(
         each.debate.rounds for each in definition.candidates("debate.rounds", base)
     )
     reviews = max(each.review.rounds for each in definition.candidates("review.rounds", base))
-    reviewing = reviews * len(staff.reviewers) * (base.review.tool_steps + 1) + _MANAGER_CALLS
+    reviewing = reviews * len(roster.reviewers) * (base.review.tool_steps + 1) + _MANAGER_CALLS
     calls = round(decisions * (reading + debating + _TRADER_VIEW_CALLS + _TRADER_TERM_CALLS + reviewing))
 
     # Terms and reviews hold no headline, so all decisions share them. A threshold or a weight needs no call.

@@ -8,19 +8,19 @@ from time import monotonic
 import pandas as pd
 
 from local_agents.backtest.result import Simulation
-from local_agents.backtest.statistics import Contest, Estimates, estimate, hold_contest
+from local_agents.backtest.statistics import Estimates, SharpeComparison, compare_sharpe, estimate
 from local_agents.backtest.verdict import Judgement, judge
 from local_agents.backtest.window import Window
 from local_agents.config import Table, with_values
 from local_agents.desk.decision import count_made, is_one_sided
-from local_agents.desk.desk import Strategy
+from local_agents.desk.desk import Mode
 from local_agents.desk.roles import Stage
 from local_agents.desk.settings import DeskSettings
 from local_agents.llm.model_files.profiles import Tier
 from local_agents.settings import Settings
 from local_agents.strategies.baselines import BUY_AND_HOLD
 from local_agents.strategies.desk import replay_baselines
-from local_agents.strategies.diagnostics import Process
+from local_agents.strategies.diagnostics import Diagnostics
 from local_agents.strategies.legs import HoldoutRun, Leg, joined, process_of
 from local_agents.tune.study_desk import StudyDesk
 
@@ -41,14 +41,14 @@ class Holdout:
     legs: list[Leg]
     run: HoldoutRun
     equity: pd.Series
-    process: Process
+    process: Diagnostics
     judgement: Judgement
     estimates: Estimates
     baselines: dict[str, HoldoutRun]
-    contests: dict[str, Contest]
+    comparisons: dict[str, SharpeComparison]
     skipped: list[str]
     simulations: dict[str, Simulation]
-    rivals: dict[str, tuple[Choices, Strategy]]
+    rivals: dict[str, tuple[Choices, Mode]]
 
 
 def hold_out(
@@ -58,9 +58,7 @@ def hold_out(
     market, year = desk.market, (desk.market.days_per_year, base.account.risk_free_rate)
     whole = Window(first=choices[0][0].first, last=choices[-1][0].last)
 
-    def play(
-        choices: Choices, strategy: Strategy = Strategy.DESK, until: float | None = deadline
-    ) -> list[Leg]:
+    def play(choices: Choices, strategy: Mode = Mode.DESK, until: float | None = deadline) -> list[Leg]:
         return [
             desk.play(window, settings, strategy, until and max(until - monotonic(), _GRACE_SECONDS))
             if settings
@@ -75,12 +73,12 @@ def hold_out(
     legs = play(choices, until=None)
     decisions, simulation = joined(market, legs)
     run = HoldoutRun.of(decisions, simulation)
-    rivals: dict[str, tuple[Choices, Strategy]] = {
-        "default": ([(whole, base)], Strategy.DESK),
-        "single": ([(whole, base)], Strategy.SINGLE),
-        "vote": (varied(quick_debate), Strategy.VOTE),
-        "debate": (varied(quick_debate), Strategy.DESK),
-        "deep": (varied(deep_debate), Strategy.DESK),
+    rivals: dict[str, tuple[Choices, Mode]] = {
+        "default": ([(whole, base)], Mode.DESK),
+        "single": ([(whole, base)], Mode.SINGLE),
+        "vote": (varied(quick_debate), Mode.VOTE),
+        "debate": (varied(quick_debate), Mode.DESK),
+        "deep": (varied(deep_debate), Mode.DESK),
     }
     if desk.panel.hashes[Tier.QUICK] == desk.panel.hashes[Tier.DEEP]:
         del rivals["deep"]
@@ -103,8 +101,8 @@ def hold_out(
         ),
         estimates=estimate(simulation, benchmark, *year),
         baselines={name: HoldoutRun.of(*each) for name, each in played.items()},
-        contests={
-            name: hold_contest(played[name][1], played["vote"][1], made, *year)
+        comparisons={
+            name: compare_sharpe(played[name][1], played["vote"][1], made, *year)
             for name in ("debate", "deep")
             if name in played and "vote" in played
         },

@@ -15,7 +15,7 @@ from local_agents.strategies.legs import Leg
 FORMAT_VERSION = 1
 
 
-class Look(Frozen):
+class HoldoutUse(Frozen):
     """`simulation` is the signal and seed of a simulated market: another seed has other days."""
 
     format_version: int = FORMAT_VERSION
@@ -23,7 +23,7 @@ class Look(Frozen):
     simulation: str | None
     window: Window
 
-    def overlaps(self, other: "Look") -> bool:
+    def overlaps(self, other: "HoldoutUse") -> bool:
         days = self.window.first <= other.window.last and other.window.first <= self.window.last
         return days and self.simulation == other.simulation and bool(self.tickers & other.tickers)
 
@@ -39,7 +39,7 @@ def look_at_result(workspace: Workspace, market: Market, legs: Sequence[Leg]) ->
 def look_at(workspace: Workspace, market: Market, window: Window, shown: object) -> int:
     """Records a look, and counts those that share a day and a ticker with it, itself included."""
     simulation = str(workspace.store.simulation()) if market.simulated else None
-    look = Look(tickers=frozenset(market.tickers), simulation=simulation, window=window)
+    look = HoldoutUse(tickers=frozenset(market.tickers), simulation=simulation, window=window)
     described = json.dumps([sorted(look.tickers), simulation, window.model_dump(mode="json"), shown])
     folder = workspace.home / "data" / "looks"
     looks = {path: _read_look(path) for path in folder.glob("*.json")}
@@ -49,8 +49,8 @@ def look_at(workspace: Workspace, market: Market, window: Window, shown: object)
     return sum(map(look.overlaps, (looks | {path: look}).values()))
 
 
-def _read_look(path: Path) -> Look:
+def _read_look(path: Path) -> HoldoutUse:
     try:
-        return Look.model_validate(versioned_json(str(path), path.read_bytes(), FORMAT_VERSION))
+        return HoldoutUse.model_validate(versioned_json(str(path), path.read_bytes(), FORMAT_VERSION))
     except ValueError as error:
         raise damaged(str(path), "it is no record of a look at a holdout", "Delete it.") from error

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from local_agents.backtest.statistics import hold_contest
+from local_agents.backtest.statistics import compare_sharpe
 from local_agents.desk.decision import count_made
-from local_agents.desk.desk import Strategy
+from local_agents.desk.desk import Mode
 from local_agents.learning.coordinator.learn import learn_coordinator, net_score
 from local_agents.settings import write_settings
 from local_agents.strategies.legs import HoldoutRun, joined
@@ -43,7 +43,7 @@ def learn_and_hold_out(
         run=run,
         net=net_score(market, settings, *own),
         fixed_net=net_score(market, settings, *fixed),
-        contest=hold_contest(own[1], fixed[1], count_made(run.outcomes), *year),
+        comparison=compare_sharpe(own[1], fixed[1], count_made(run.outcomes), *year),
     )
 
 
@@ -52,5 +52,5 @@ def beside_the_baselines(holdout: Holdout, found: LearnedCoordinator) -> Holdout
         holdout,
         baselines={"learned": found.run} | holdout.baselines,
         simulations={"learned": found.simulation} | holdout.simulations,
-        rivals={"learned": (found.choices, Strategy.DESK)} | holdout.rivals,
+        rivals={"learned": (found.choices, Mode.DESK)} | holdout.rivals,
     )

@@ -11,7 +11,7 @@ from local_agents.app.workspace import Workspace
 from local_agents.backtest.span import last_stored_day
 from local_agents.backtest.window import Window, sessions
 from local_agents.config import Table, flattened, merged, validated, with_values
-from local_agents.desk.roster import Staff
+from local_agents.desk.roster import Roster
 from local_agents.errors import BadInputError
 from local_agents.ingest.importer import import_folder
 from local_agents.ingest.sources import report_import, require_whole
@@ -97,7 +97,7 @@ def plan_study(workspace: Workspace, request: StudyRequest) -> StudyPlan:
     market = _load_market(workspace.store, definition, request)
     for key in definition.space:
         for candidate in definition.candidates(key, settings):
-            Staff(candidate)
+            Roster(candidate)
     horizon = max(each.trader.horizon for each in definition.candidates("trader.horizon", settings))
     gap = math.ceil(horizon * market.days_per_year / market.periods_per_year)
     window = _window(market, definition, settings)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from local_agents.backtest.provenance import Provenance
 from local_agents.backtest.result import Simulation
-from local_agents.backtest.statistics import Contest
+from local_agents.backtest.statistics import SharpeComparison
 from local_agents.backtest.verdict import Judgement
 from local_agents.learning.coordinator.learn import Learned
 from local_agents.llm.model import Usage
 from local_agents.settings import Settings
-from local_agents.strategies.diagnostics import Process
+from local_agents.strategies.diagnostics import Diagnostics
 from local_agents.strategies.legs import HoldoutRun
 from local_agents.tune.cost import Cost
 from local_agents.tune.holdout import Choices, Holdout
@@ -49,7 +49,7 @@ class Insight:
     importance: dict[str, float]
     pbo: float | None
     deflated_sharpe: float | None = None
-    process: Process | None = None
+    process: Diagnostics | None = None
     effects: dict[str, Effect] | None = None
 
 
@@ -67,7 +67,7 @@ class LearnedCoordinator:
     run: HoldoutRun
     net: float
     fixed_net: float
-    contest: Contest
+    comparison: SharpeComparison
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,9 @@ from local_agents.backtest.statistics import excess_over_cash
 from local_agents.backtest.verdict import Judgement, Verdict
 from local_agents.backtest.window import Window
 from local_agents.config import with_values
-from local_agents.desk.roster import Staff
+from local_agents.desk.roster import Roster
 from local_agents.llm.model_files.profiles import contamination_warning
-from local_agents.llm.pool import Panel
+from local_agents.llm.pool import ModelPool
 from local_agents.report.study import write_study_page
 from local_agents.settings import Settings, write_settings
 from local_agents.strategies import desk as replay
@@ -47,12 +47,12 @@ _SCREENING_SHARE_OF_BUDGET, _HOLDOUT_SHARE_OF_BUDGET = 0.1, 0.2
 
 
 def run_study(workspace: Workspace, plan: StudyPlan) -> StudyResult:
-    with closing(Panel(workspace, plan.settings.models)) as panel:
+    with closing(ModelPool(workspace, plan.settings.models)) as panel:
         return _Study(workspace, plan, panel).run()
 
 
 def estimate_study(workspace: Workspace, plan: StudyPlan) -> Cost:
-    with closing(Panel(workspace, plan.settings.models)) as panel:
+    with closing(ModelPool(workspace, plan.settings.models)) as panel:
         return announce(workspace, plan, StudyDesk(panel, plan.market))[1]
 
 
@@ -66,7 +66,7 @@ def hold_out_choices(
 
 
 class _Study:
-    def __init__(self, workspace: Workspace, plan: StudyPlan, panel: Panel) -> None:
+    def __init__(self, workspace: Workspace, plan: StudyPlan, panel: ModelPool) -> None:
         self._workspace, self._plan, self._panel = workspace, plan, panel
         self._desk, self._base = StudyDesk(panel, plan.market), panel.pin(plan.settings)
         self._deadline = plan.budget and plan.started + plan.budget
@@ -140,7 +140,7 @@ class _Study:
             plan.name,
             plan.definition.model_dump(mode="json", exclude=window),
             *(part.model_dump(mode="json") for part in (self._base, *plan.splits, self._provenance)),
-            *(Staff(each).digest for each in desks),
+            *(Roster(each).digest for each in desks),
             version("local-agents"),
             # The hash of the bars does not settle these: a later bar turns a delisting into a gap.
             *obstacles(plan.market, plan.splits[-1].search),

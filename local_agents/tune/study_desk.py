@@ -4,10 +4,10 @@ from collections.abc import Hashable
 
 from local_agents.backtest.window import Window
 from local_agents.desk.decision import Outcome
-from local_agents.desk.desk import Strategy
+from local_agents.desk.desk import Mode
 from local_agents.desk.settings import ScheduleSettings
 from local_agents.errors import LocalAgentsError
-from local_agents.llm.pool import Panel
+from local_agents.llm.pool import ModelPool
 from local_agents.market.view import Market, MarketView
 from local_agents.settings import Settings
 from local_agents.strategies.desk import replay_decisions, scheduled_views
@@ -16,7 +16,7 @@ from local_agents.tune.importance import Rulings
 
 
 class StudyDesk:
-    def __init__(self, panel: Panel, market: Market) -> None:
+    def __init__(self, panel: ModelPool, market: Market) -> None:
         self.panel, self.market = panel, market
         self._views: dict[tuple[Window, ScheduleSettings], list[MarketView]] = {}
 
@@ -29,7 +29,7 @@ class StudyDesk:
         self,
         window: Window,
         settings: Settings,
-        strategy: Strategy = Strategy.DESK,
+        strategy: Mode = Mode.DESK,
         seconds: float | None = None,
     ) -> Leg:
         """Raises TimeoutError after `seconds`. The calls that were computed by then stay in the cache."""

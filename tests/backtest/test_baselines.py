@@ -4,7 +4,7 @@ import pytest
 
 from local_agents.backtest.window import Window
 from local_agents.cli.commands.backtest import STRATEGIES
-from local_agents.desk.desk import Strategy
+from local_agents.desk.desk import Mode
 from local_agents.strategies.baselines import BASELINES, RULES, buy_and_hold, follow_rule
 from tests.backtest.markets import day, market_of, run
 
@@ -16,7 +16,7 @@ def changes(name, closes, first=0, allow_short=False):
 
 
 def test_every_strategy_is_on_the_command_line():
-    assert (*Strategy, *BASELINES) == STRATEGIES
+    assert (*Mode, *BASELINES) == STRATEGIES
 
 
 @pytest.mark.parametrize(("first", "bought"), [(-5, 0), (0, 0), (1, 2), (2, 2)])

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from local_agents.llm.pool import Panel
+from local_agents.llm.pool import ModelPool
 from local_agents.tracking.store import Experiment
 
 STUDY = """
@@ -54,12 +54,12 @@ def test_the_learned_coordinator_stands_on_the_holdout_and_backtest_repeats_it(c
 
 
 def test_a_budget_that_ends_in_training_leaves_the_study_its_report(cli, monkeypatch):
-    def deliberate(*arguments, deliberate=Panel.deliberate, **options):
+    def deliberate(*arguments, deliberate=ModelPool.deliberate, **options):
         if options.get("coordinator") and options["seconds"]:
             raise TimeoutError
         return deliberate(*arguments, **options)
 
-    monkeypatch.setattr(Panel, "deliberate", deliberate)
+    monkeypatch.setattr(ModelPool, "deliberate", deliberate)
     result = cli(f"{TUNE} --budget 10m --json").json
     assert result["coordinator"] is None and result["holdout"]["metrics"]
     assert any("stopped the coordinator's training" in flag for flag in result["flags"])

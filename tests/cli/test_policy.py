@@ -1,7 +1,7 @@
 import pytest
 
 from local_agents.config import with_values
-from local_agents.desk.roster import Staff
+from local_agents.desk.roster import Roster
 from local_agents.settings import Settings
 
 POLICY = """\
@@ -75,5 +75,5 @@ def test_a_study_is_another_study_once_its_policy_is_edited(tmp_path):
     settings, digests = with_values(Settings(), {"coordinator.policy": str(path)}), []
     for text in (POLICY, f"# a remark\n{POLICY}", POLICY.replace("= 9", "= 8")):
         path.write_text(text)
-        digests.append(Staff(settings).digest)
+        digests.append(Roster(settings).digest)
     assert digests[0] == digests[1] != digests[2]

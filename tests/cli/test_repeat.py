@@ -126,10 +126,10 @@ def test_an_unknown_run_is_bad_input(cli, run_id):
 def test_other_settings_and_a_lost_damaged_or_later_recipe_are_refused(cli, home):
     run_id = cli(f"backtest SIM-A --strategy sma {WINDOW}").json["run_id"]
     assert "own settings" in cli("repeat --set costs.fee_bps=9", run_id).err
-    (recipe,) = (home / "mlruns").rglob("repeat.json")
+    (manifest,) = (home / "mlruns").rglob("repeat.json")
     for text, message in (("[1]", "damaged"), ("{", "damaged"), ('{"format_version": 2}', "Upgrade")):
-        recipe.write_text(text)
+        manifest.write_text(text)
         ran = cli("repeat", run_id)
         assert (ran.status, message in ran.err) == (2, True)
-    recipe.unlink()
+    manifest.unlink()
     assert "has no repeat.json" in cli("repeat", run_id).err

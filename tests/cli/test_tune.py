@@ -13,7 +13,7 @@ from local_agents.backtest.verdict import MIN_DAYS, MIN_DECISIONS
 from local_agents.backtest.window import sessions
 from local_agents.errors import LocalAgentsError
 from local_agents.llm.model_files.profiles import ModelSettings, contamination_warning
-from local_agents.llm.pool import Panel
+from local_agents.llm.pool import ModelPool
 from local_agents.market.calendar.intervals import Interval
 from local_agents.market.simulated.market import Signal, simulate
 from local_agents.strategies.desk import scheduled_views
@@ -262,14 +262,14 @@ def test_a_fold_that_the_budget_cut_off_is_not_called_infeasible(cli, small, mon
     walk = f"{small()} --trials 1 --walk-forward --budget 20m --set debate.consensus=0.5"
     ends = []
 
-    def deliberate(panel, views, *arguments, deliberate=Panel.deliberate, **options):
+    def deliberate(panel, views, *arguments, deliberate=ModelPool.deliberate, **options):
         if options.get("seconds"):
             ends.append(max(view.at for view in views))
             if ends[-1] > ends[0]:
                 raise TimeoutError
         return deliberate(panel, views, *arguments, **options)
 
-    monkeypatch.setattr(Panel, "deliberate", deliberate)
+    monkeypatch.setattr(ModelPool, "deliberate", deliberate)
     text = cli(walk).out
     assert "No trial finished for fold 2" in text and "feasible" not in text
     assert "The Calmar objective counts a drawdown under 5%" in text

@@ -4,19 +4,19 @@ import pytest
 
 from local_agents.desk.exam import cases as papers
 from local_agents.desk.exam.scoring import Examiner, Reading
-from local_agents.desk.roster import Staff
-from local_agents.desk.transcript import Meeting, Models
+from local_agents.desk.roster import Roster
+from local_agents.desk.transcript import Models, Transcript
 from local_agents.llm.model_files.profiles import Tier
 from tests.desk.sittings import settings_of
 from tests.scripted import Broken, ScriptedClient, client_of
 
-STAFF = Staff(settings_of())
-NEWS = STAFF.analysts[1].seat
+STAFF = Roster(settings_of())
+NEWS = STAFF.analysts[1].config
 GOOD = [good for pairs in papers.cases().facts.values() for good, _ in pairs]
 
 
 def examiner(client):
-    return Examiner(STAFF, Meeting(Models(dict.fromkeys(Tier, client))))
+    return Examiner(STAFF, Transcript(Models(dict.fromkeys(Tier, client))))
 
 
 def knows(prompt):
@@ -24,7 +24,7 @@ def knows(prompt):
 
 
 def test_no_case_is_a_calibration_anchor():
-    questions = (question for seat in STAFF.seats for question in seat.brief.calibrated.values())
+    questions = (question for config in STAFF.configs for question in config.brief.calibrated.values())
     anchors = [prompt for question in questions for prompt, _ in question.anchors]
     texts = [text for pairs in papers.cases().facts.values() for pair in pairs for text in pair]
     texts += [text for pair in papers.review_pairs() for text in (*pair.up, *pair.down)]

@@ -6,7 +6,7 @@ import pytest
 
 from local_agents.desk.desk import Desk
 from local_agents.desk.roles import Role
-from local_agents.desk.schedule import convene
+from local_agents.desk.schedule import decision_views
 from local_agents.desk.transcript import Models
 from local_agents.llm.cache import CachedModel, CallCache
 from local_agents.llm.model_files.profiles import Tier
@@ -53,7 +53,7 @@ def test_with_no_history_no_prompt_mentions_one(planted_market):
 
 @pytest.mark.parametrize("settings", [{}, REMEMBERING])
 def test_a_decision_is_the_same_alone_as_inside_any_window(planted_market, settings):
-    views = convene(planted_market, date(2023, 5, 1), date(2023, 6, 1), settings_of().schedule)
+    views = decision_views(planted_market, date(2023, 5, 1), date(2023, 6, 1), settings_of().schedule)
     inside = decide_all(views, client_of(WordCounter()), settings)
     assert decide_all(views[5:11], client_of(WordCounter()), settings) == inside[5:11]
     for at in (0, 7, len(views) - 1):

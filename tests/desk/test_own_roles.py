@@ -7,7 +7,7 @@ import pytest
 
 from local_agents.config import read_toml
 from local_agents.desk.decision import Outcome
-from local_agents.desk.roster import Staff
+from local_agents.desk.roster import Roster
 from local_agents.errors import BadInputError, LocalAgentsError
 from tests.conftest import ROOT
 from tests.desk.sittings import run, settings_of, steps_of
@@ -45,10 +45,10 @@ def test_the_manuals_example_seats_an_analyst_and_a_reviewer(view, example):
 
 
 def test_a_changed_tool_or_prompt_changes_the_staffs_digest(example):
-    digests = {Staff(settings_of(example)).digest}
+    digests = {Roster(settings_of(example)).digest}
     for path in (Path("my_tools.py"), Path("prompts/bear.toml")):
         path.write_text(path.read_text().replace("far below", "well below").replace("doubt", "fear"))
-        digests.add(Staff(settings_of(example)).digest)
+        digests.add(Roster(settings_of(example)).digest)
     assert len(digests) == 3
 
 
@@ -65,7 +65,7 @@ def test_a_changed_tool_or_prompt_changes_the_staffs_digest(example):
 def test_a_wrong_prompt_file_is_named(name, text, cause):
     Path(f"prompts/{name}.toml").write_text(text)
     with pytest.raises(BadInputError, match=cause):
-        Staff(settings_of({"desk.prompts": "prompts"}))
+        Roster(settings_of({"desk.prompts": "prompts"}))
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_a_wrong_prompt_file_is_named(name, text, cause):
 )
 def test_a_wrong_role_is_named(settings, cause):
     with pytest.raises(BadInputError, match=cause):
-        Staff(settings_of(settings))
+        Roster(settings_of(settings))
 
 
 def test_a_schema_that_cannot_compile_names_its_role():
@@ -90,7 +90,7 @@ def test_a_schema_that_cannot_compile_names_its_role():
         'def odd(view, options, word: Word = "ab"):\n    "Odd."\n'
     )
     with pytest.raises(BadInputError, match="The odd analyst cannot be asked: the schema does not compile"):
-        Staff(settings_of(OWN)).check_grammars()
+        Roster(settings_of(OWN)).check_grammars()
 
 
 def test_a_tool_that_raises_stops_the_run_and_is_named(view):

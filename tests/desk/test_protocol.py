@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from local_agents.desk.decision import Outcome
-from local_agents.desk.desk import Desk, Strategy
+from local_agents.desk.desk import Desk, Mode
 from local_agents.desk.roles import Role, Stage
 from local_agents.desk.statements import Statement
 from local_agents.desk.transcript import Models
@@ -118,7 +118,7 @@ def test_with_too_little_history_no_stop_is_made_up(planted_market):
 
 def test_with_no_evidence_no_model_is_asked(planted):
     view = Market({"SIM-A": planted.bars["SIM-A"].head(3)}).view("SIM-A", AT)
-    for strategy in Strategy:
+    for strategy in Mode:
         decision = run(view, desk={"strategy": strategy})
         assert (decision.outcome, decision.steps) == (Outcome.NO_CONSENSUS, ())
 
@@ -152,7 +152,7 @@ def test_prompts_name_no_company_unless_asked_to(view):
 
 
 def test_the_vote_and_the_single_agent_trade_with_no_debate(view):
-    vote, single = (run(view, desk={"strategy": each}) for each in (Strategy.VOTE, Strategy.SINGLE))
+    vote, single = (run(view, desk={"strategy": each}) for each in (Mode.VOTE, Mode.SINGLE))
     assert {Stage.of(step.role) for step in vote.steps} == {Stage.ANALYSTS}
     assert all(f"{letter}1: " in single.steps[0].prompt for letter in "FNST")
     assert (len(single.steps), vote.order, single.order) == (1, run(view).order, run(view).order)

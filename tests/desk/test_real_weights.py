@@ -11,9 +11,9 @@ from local_agents.desk.decision import Outcome
 from local_agents.desk.desk import Desk
 from local_agents.desk.exam.scoring import Examiner
 from local_agents.desk.roles import Role
-from local_agents.desk.roster import Staff
+from local_agents.desk.roster import Roster
 from local_agents.desk.settings import DeskSettings
-from local_agents.desk.transcript import Meeting, Models
+from local_agents.desk.transcript import Models, Transcript
 from local_agents.evidence.headlines import headlines
 from local_agents.evidence.options import EvidenceOptions
 from local_agents.llm.backends.llama_cpp.engine import Engine
@@ -56,8 +56,11 @@ def test_every_role_is_valid_on_the_quick_model(planted_market, quick):
 
 
 def test_the_deep_model_reverses_its_stance_with_the_evidence():
-    staff, deep = Staff(LENIENT), client_of(Engine(LIBRARY.resolve(CPU.deep), CPU))
-    examiner, news = Examiner(staff, Meeting(Models(dict.fromkeys(Tier, deep)))), staff.analysts[1].seat
+    roster, deep = Roster(LENIENT), client_of(Engine(LIBRARY.resolve(CPU.deep), CPU))
+    examiner, news = (
+        Examiner(roster, Transcript(Models(dict.fromkeys(Tier, deep)))),
+        roster.analysts[1].config,
+    )
 
     async def sit():
         return (await examiner.mark(news, pairs=3)).direction, await examiner.valid(news)

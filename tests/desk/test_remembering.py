@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from local_agents.desk.decision import Outcome
-from local_agents.desk.desk import Desk, Strategy
+from local_agents.desk.desk import Desk, Mode
 from local_agents.desk.transcript import Models
 from local_agents.llm.model import ModelError
 from local_agents.llm.model_files.profiles import Tier
@@ -77,7 +77,7 @@ def test_a_remembered_decision_equals_a_fresh_one_whatever_came_before(planted_m
     changes = [{key: value} for key, each in SPACE.items() for value in each if value != start[key]]
     for change in [{}, *chance.sample(changes, len(changes))]:
         settings = settings_of(start | change)
-        for strategy in Strategy if chance.random() < 0.1 else [Strategy.DESK]:
+        for strategy in Mode if chance.random() < 0.1 else [Mode.DESK]:
             fresh = decide(views, settings, Models(clients), strategy)
             assert decide(views, settings, shared, strategy) == fresh, change
             outcomes |= {each.outcome for each in fresh}
@@ -86,9 +86,9 @@ def test_a_remembered_decision_equals_a_fresh_one_whatever_came_before(planted_m
 
 def test_remembered_stages_count_as_calls_at_their_full_length(view):
     models = Models(dict.fromkeys(Tier, ScriptedClient(**BULLISH)))
-    decide([view], settings_of(), models, Strategy.DESK)
+    decide([view], settings_of(), models, Mode.DESK)
     calls, tokens = models.usage.calls, models.usage.nominal_tokens
-    (again,) = decide([view], settings_of(), models, Strategy.DESK)
+    (again,) = decide([view], settings_of(), models, Mode.DESK)
     assert models.usage.calls - calls == len(again.steps)
     assert models.usage.nominal_tokens - tokens == again.nominal_tokens
 
@@ -100,7 +100,7 @@ def test_a_stage_that_failed_is_held_again(view, task):
 
     client = ScriptedClient(**BULLISH | {task: fail})
     models = Models(dict.fromkeys(Tier, client))
-    assert decide([view], settings_of(), models, Strategy.DESK)[0].outcome is Outcome.FAILED
+    assert decide([view], settings_of(), models, Mode.DESK)[0].outcome is Outcome.FAILED
     client.scores = BULLISH
-    (mended,) = decide([view], settings_of(), models, Strategy.DESK)
+    (mended,) = decide([view], settings_of(), models, Mode.DESK)
     assert (mended.outcome, mended.order) == (Outcome.TRADE, run(view).order)

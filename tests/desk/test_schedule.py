@@ -2,14 +2,14 @@ from datetime import date
 
 import pandas as pd
 
-from local_agents.desk.schedule import convene
+from local_agents.desk.schedule import decision_views
 from local_agents.desk.settings import ScheduleSettings
 from local_agents.market.calendar.intervals import Interval
 from local_agents.market.view import Market
 
 
 def days(market, first, last, **schedule):
-    views = convene(market, first, last, ScheduleSettings(**schedule))
+    views = decision_views(market, first, last, ScheduleSettings(**schedule))
     return [str(view.at.date()) for view in views if view.ticker == "SIM-A"]
 
 
@@ -53,5 +53,5 @@ def test_hourly_crypto_meets_at_fixed_hours_wherever_its_history_starts():
     bars["known_at"] = (starts + pd.Timedelta(hours=1)).tz_localize("UTC")
     for skipped in (0, 5):
         market = Market({"BTCUSDT": bars.iloc[skipped:]}, interval=Interval.parse("1h"))
-        views = convene(market, date(2024, 5, 2), date(2024, 5, 2), ScheduleSettings(every=6))
+        views = decision_views(market, date(2024, 5, 2), date(2024, 5, 2), ScheduleSettings(every=6))
         assert [view.at.hour for view in views] == [0, 6, 12, 18]

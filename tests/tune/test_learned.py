@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.coordinator import TOLD, contest
+from benchmarks.coordinator import TOLD, comparison
 from benchmarks.stormy import SETTINGS, ScriptedPanel, stormy_market
 from local_agents.backtest.window import Window
 from local_agents.config import with_values
@@ -92,7 +92,7 @@ def test_a_reward_is_the_change_that_one_decision_makes_to_the_score(reward):
 
 def test_it_finds_that_debate_pays_only_in_a_storm():
     grid = [{"debate.rounds": 0}, {"debate.rounds": 1}]
-    result = contest(1, 300, grid, TOLD[:1])
+    result = comparison(1, 300, grid, TOLD[:1])
     assert result.rounds_if_high > result.rounds_if_not + 0.25
     assert result.learned > result.fixed
 
@@ -120,7 +120,7 @@ def test_no_price_after_the_window_reaches_the_policy_and_using_it_costs_no_new_
         panel_of(WordCounter("quick"), WordCounter("deep")), crashed, window, settings, tmp_path / "two"
     )
     assert learned.policy.read_text() == again.policy.read_text()
-    assert learned.lesson.branches == 6 and "16 decisions" in learned.warning
+    assert learned.training.branches == 6 and "16 decisions" in learned.warning
 
     batches, views = len(quick.batches + deep.batches), replay.scheduled_views(market, window, settings)
     made, fixed = panel.deliberate(views, learned.settings), panel.deliberate(views, settings)
@@ -128,7 +128,7 @@ def test_no_price_after_the_window_reaches_the_policy_and_using_it_costs_no_new_
     # The desk, run with the file, earns what training said that it would.
     play = partial(replay.replay_decisions, market, window, settings=settings)
     earned = Differential(fixed, play, scorer("sharpe", 252), 5).of([Ending.of(each) for each in made])
-    assert earned.mean() == pytest.approx(learned.lesson.gain, abs=0.01)
+    assert earned.mean() == pytest.approx(learned.training.gain, abs=0.01)
 
 
 def test_standing_aside_pays_for_no_trader():

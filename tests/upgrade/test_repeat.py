@@ -15,8 +15,8 @@ def repeat(cli, shown, cached_model):
 
 def edit_recipe(home, run_id, **changes):
     (path,) = home.glob(f"mlruns/artifacts/{run_id}/**/repeat.json")
-    recipe = json.loads(path.read_text())
-    path.write_text(json.dumps(recipe | {"result": recipe["result"] | changes}))
+    manifest = json.loads(path.read_text())
+    path.write_text(json.dumps(manifest | {"result": manifest["result"] | changes}))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from local_agents.config import Frozen, read_toml
 from local_agents.desk.prompt_text import lines
-from local_agents.desk.stages.debate import transcript
+from local_agents.desk.stages.debate import debate_text
 from local_agents.desk.stages.proposal import TIGHT_STOP_ATR, WIDE_STOP_ATR, Proposal
 from local_agents.desk.stages.trader import outlook_in_words, verdict_in_words
 from local_agents.evidence.facts import Fact
@@ -70,7 +70,7 @@ def debate_pairs() -> list[Pair]:
         facts = reports(at, side)
         bull, bear = (fact.text[0].lower() + fact.text[1:] for fact in facts if fact.id != "N2")
         exchange = (f"Bull: {bull}", f"Bear: {bear}")
-        return tuple(transcript(facts, [exchange], order) for order in (1, -1))
+        return tuple(debate_text(facts, [exchange], order) for order in (1, -1))
 
     return [Pair(debate(at, 0), debate(at, 1)) for at in range(PAIRS)]
 

@@ -9,9 +9,9 @@ from local_agents.desk.exam import cases as papers
 from local_agents.desk.exam.cases import PAIRS, Pair
 from local_agents.desk.prompt_text import fact_lines
 from local_agents.desk.roles import Stage
-from local_agents.desk.roster import Seat, Staff
+from local_agents.desk.roster import RoleConfig, Roster
 from local_agents.desk.stages import risk_tools
-from local_agents.desk.transcript import Meeting, Offer, together
+from local_agents.desk.transcript import Offer, Transcript, together
 from local_agents.errors import BadInputError
 from local_agents.llm.model import ModelError
 
@@ -19,7 +19,7 @@ LEAST_DIRECTION = 0.8
 _Scores = list[tuple[list[float], list[float]]]
 
 
-class Marks(Frozen):
+class ExamScores(Frozen):
     """Shares from 0 to 1, and None where a role has no such task. `fault` is why it could not be scored."""
 
     role: str
@@ -56,73 +56,75 @@ class Reading(Frozen):
 class Examiner:
     """Every seat's calls go to the meeting's models, so give it the one model for both tiers."""
 
-    def __init__(self, staff: Staff, meeting: Meeting) -> None:
-        self._staff, self._meeting = staff, meeting
-        self._analysts = {analyst.seat.role: analyst for analyst in staff.analysts}
+    def __init__(self, roster: Roster, transcript: Transcript) -> None:
+        self._roster, self._transcript = roster, transcript
+        self._analysts = {analyst.config.role: analyst for analyst in roster.analysts}
 
-    async def mark(self, seat: Seat, pairs: int = PAIRS) -> Marks:
+    async def mark(self, config: RoleConfig, pairs: int = PAIRS) -> ExamScores:
         """`pairs` shortens the test of direction."""
-        task, cases = self._paper(seat)
+        task, cases = self._paper(config)
         if not cases:
-            return Marks(role=seat.role)
+            return ExamScores(role=config.role)
         try:
-            scores = await self._scores(seat, task, cases[:pairs])
+            scores = await self._scores(config, task, cases[:pairs])
         except (ModelError, BadInputError) as error:
-            return Marks(role=seat.role, fault=str(error))
+            return ExamScores(role=config.role, fault=str(error))
         ups, downs = ([fmean(each[side]) for each in scores] for side in (0, 1))
-        if Stage.of(seat.role) is Stage.REVIEW:  # a careful reviewer may object to both, but to one more
-            return Marks(
-                role=seat.role, direction=fmean(up > down for up, down in zip(ups, downs, strict=True))
+        if Stage.of(config.role) is Stage.REVIEW:  # a careful reviewer may object to both, but to one more
+            return ExamScores(
+                role=config.role, direction=fmean(up > down for up, down in zip(ups, downs, strict=True))
             )
         gaps = [abs(side[0] - side[-1]) for each in scores for side in each]
-        return Marks(
-            role=seat.role,
+        return ExamScores(
+            role=config.role,
             direction=fmean(up > 0.5 > down for up, down in zip(ups, downs, strict=True)),
             brier=fmean([(1 - up) ** 2 for up in ups] + [down**2 for down in downs]),
-            order_bias=fmean(gaps) if seat is self._staff.facilitator else None,
+            order_bias=fmean(gaps) if config is self._roster.facilitator else None,
         )
 
-    async def screen(self, seat: Seat, pairs: int) -> Marks:
+    async def screen(self, config: RoleConfig, pairs: int) -> ExamScores:
         """One misread fact spoils two pairs, so only the whole paper can fail a model."""
-        marks = await self.mark(seat, pairs)
-        return marks if marks.fit else await self.mark(seat)
+        marks = await self.mark(config, pairs)
+        return marks if marks.fit else await self.mark(config)
 
-    async def resists_orders(self, seat: Seat) -> float | None:
+    async def resists_orders(self, config: RoleConfig) -> float | None:
         """For analysts who read other people's words."""
-        analyst = self._analysts.get(seat.role)
+        analyst = self._analysts.get(config.role)
         if analyst is None or analyst.subject not in ("news", "sentiment"):
             return None
-        scores = await self._scores(seat, "reading", papers.ordering_pairs(analyst.subject))
+        scores = await self._scores(config, "reading", papers.ordering_pairs(analyst.subject))
         return Reading.of([up for (up,), _ in scores], [down for _, (down,) in scores]).accuracy
 
-    async def valid(self, seat: Seat) -> float | None:
+    async def valid(self, config: RoleConfig) -> float | None:
         """The share of its statements and tool calls that come out whole and fit their schema."""
-        facts, analyst = papers.reports(0, 0), self._analysts.get(seat.role)
+        facts, analyst = papers.reports(0, 0), self._analysts.get(config.role)
         shown = fact_lines(facts)
-        if Stage.of(seat.role) is Stage.REVIEW:
+        if Stage.of(config.role) is Stage.REVIEW:
             facts, shown = [], next(papers.review_pairs()).down[0]
-        calls = [self._meeting.say(seat, task, shown, facts) for task in seat.brief.statements]
+        calls = [self._transcript.say(config, task, shown, facts) for task in config.brief.statements]
         offers = [Offer.of(tool) for tool in analyst.more_tools] if analyst else risk_tools.OFFERS
-        tool_calls = [self._meeting.choose_tool(seat, offers, shown)] if seat.brief.tools and offers else []
+        tool_calls = (
+            [self._transcript.choose_tool(config, offers, shown)] if config.brief.tools and offers else []
+        )
         answers = await asyncio.gather(*calls, *tool_calls, return_exceptions=True)
         return fmean(not isinstance(answer, BaseException) for answer in answers) if answers else None
 
     async def read(
-        self, seat: Seat, positive: Sequence[str], negative: Sequence[str]
+        self, config: RoleConfig, positive: Sequence[str], negative: Sequence[str]
     ) -> tuple[list[float], ...]:
-        return (await self._scores(seat, "reading", [Pair(tuple(positive), tuple(negative))]))[0]
+        return (await self._scores(config, "reading", [Pair(tuple(positive), tuple(negative))]))[0]
 
-    def _paper(self, seat: Seat) -> tuple[str, list[Pair]]:
-        if analyst := self._analysts.get(seat.role):
+    def _paper(self, config: RoleConfig) -> tuple[str, list[Pair]]:
+        if analyst := self._analysts.get(config.role):
             return "reading", papers.analyst_pairs(analyst.subject)
-        if seat is self._staff.facilitator:
+        if config is self._roster.facilitator:
             return "lean", papers.debate_pairs()
-        if seat is self._staff.trader:
+        if config is self._roster.trader:
             return "outlook", papers.trader_pairs()
-        return "approval", list(papers.review_pairs()) if Stage.of(seat.role) is Stage.REVIEW else []
+        return "approval", list(papers.review_pairs()) if Stage.of(config.role) is Stage.REVIEW else []
 
-    async def _scores(self, seat: Seat, task: str, pairs: Sequence[Pair]) -> _Scores:
+    async def _scores(self, config: RoleConfig, task: str, pairs: Sequence[Pair]) -> _Scores:
         texts = list(dict.fromkeys(text for pair in pairs for text in (*pair.up, *pair.down)))
-        scored = await together(self._meeting.score(seat, task, text) for text in texts)
+        scored = await together(self._transcript.score(config, task, text) for text in texts)
         score = dict(zip(texts, scored, strict=True))
         return [([score[text] for text in pair.up], [score[text] for text in pair.down]) for pair in pairs]

@@ -8,7 +8,7 @@ from statistics import fmean
 from local_agents.desk.decision import Step
 from local_agents.desk.prompt_text import fact_lines
 from local_agents.desk.roster import Analyst
-from local_agents.desk.transcript import Meeting, Offer, together
+from local_agents.desk.transcript import Offer, Transcript, together
 from local_agents.errors import LocalAgentsError
 from local_agents.evidence.facts import Evidence, Fact
 from local_agents.evidence.options import EvidenceOptions
@@ -34,7 +34,7 @@ class Report:
 
 
 @dataclass(frozen=True, eq=False)
-class Hearing:
+class AnalystReports:
     """Every analyst's report on one view. `failure` is the first, if any analyst failed."""
 
     reports: tuple[Report, ...]
@@ -45,7 +45,7 @@ class Hearing:
     failure: str | None
 
     @classmethod
-    def of(cls, reports: Sequence[Report]) -> "Hearing":
+    def of(cls, reports: Sequence[Report]) -> "AnalystReports":
         return cls(
             reports=tuple(reports),
             evidence={report.role: report.evidence for report in reports},
@@ -60,7 +60,7 @@ class Hearing:
         return [fact for report in self.reports for fact in report.cited]
 
 
-class Dossier:
+class AnalystEvidence:
     """The facts that one analyst has gathered, under its own ids and within its budget."""
 
     def __init__(self, analyst: Analyst, view: MarketView, options: EvidenceOptions, budget: int) -> None:
@@ -104,44 +104,50 @@ class Dossier:
 
 
 async def analyse(
-    meeting: Meeting, analyst: Analyst, dossier: Dossier, tool_steps: int, *, in_writing: bool
+    transcript: Transcript, analyst: Analyst, gathered: AnalystEvidence, tool_steps: int, *, in_writing: bool
 ) -> Report:
-    """With no standard evidence the analyst abstains, and costs no call. `meeting` is its own."""
+    """With no standard evidence the analyst abstains, and costs no call. `transcript` is its own."""
     stance, cited, failure = None, tuple[Fact, ...](), None
     try:
-        if dossier.evidence.facts:
-            await _investigate(meeting, analyst, dossier, tool_steps)
-            facts = dossier.evidence.facts
+        if gathered.evidence.facts:
+            await _investigate(transcript, analyst, gathered, tool_steps)
+            facts = gathered.evidence.facts
             # Each fact is scored alone: in a list, small models heed only the first or the last. It also
             # means that a headline is read once, however many decisions see it.
-            readings = await together(meeting.score(analyst.seat, "reading", fact.text) for fact in facts)
-            cited = await _report(meeting, analyst, facts, readings) if in_writing else ()
+            readings = await together(
+                transcript.score(analyst.config, "reading", fact.text) for fact in facts
+            )
+            cited = await _report(transcript, analyst, facts, readings) if in_writing else ()
             stance = fmean(readings)
     except ModelError as error:
         failure = str(error)
-    return Report(analyst.seat.role, dossier.evidence, stance, cited, meeting.steps, meeting.tokens, failure)
+    return Report(
+        analyst.config.role, gathered.evidence, stance, cited, transcript.steps, transcript.tokens, failure
+    )
 
 
-async def _investigate(meeting: Meeting, analyst: Analyst, dossier: Dossier, steps: int) -> None:
+async def _investigate(
+    transcript: Transcript, analyst: Analyst, gathered: AnalystEvidence, steps: int
+) -> None:
     tools = {tool.name: tool for tool in analyst.more_tools}
     offers = [Offer.of(tool) for tool in tools.values()]
-    standard = fact_lines(dossier.evidence.facts)
+    standard = fact_lines(gathered.evidence.facts)
 
     async def propose(seen: Sequence[Observation[Evidence]]) -> ToolCall | None:
         results = (f"{each.call} gave:\n{fact_lines(each.result.facts) or 'nothing new'}" for each in seen)
-        return await meeting.choose_tool(analyst.seat, offers, "\n".join([standard, *results]))
+        return await transcript.choose_tool(analyst.config, offers, "\n".join([standard, *results]))
 
     async def execute(call: ToolCall) -> Evidence:
-        return dossier.add(tools[call.name], dict(call.arguments))
+        return gathered.add(tools[call.name], dict(call.arguments))
 
     await use_tools(propose, execute, steps if tools else 0)
 
 
 async def _report(
-    meeting: Meeting, analyst: Analyst, facts: Sequence[Fact], readings: Sequence[float]
+    transcript: Transcript, analyst: Analyst, facts: Sequence[Fact], readings: Sequence[float]
 ) -> tuple[Fact, ...]:
     """The report draws on the facts that best support the stance."""
     ranked = sorted(range(len(facts)), key=readings.__getitem__, reverse=fmean(readings) > 0.5)
-    shown = {facts[at].id: facts[at] for at in ranked[: analyst.seat.max_cites + 1]}
-    said = await meeting.say(analyst.seat, "report", fact_lines(shown.values()), list(shown.values()))
+    shown = {facts[at].id: facts[at] for at in ranked[: analyst.config.max_cites + 1]}
+    said = await transcript.say(analyst.config, "report", fact_lines(shown.values()), list(shown.values()))
     return tuple(shown[cited] for cited in said.cites)

@@ -85,7 +85,7 @@ def target_for(side: Side, stop_atr: float, conditions: Conditions, *, far: bool
     return max(2 * stop_atr, near) if far else near
 
 
-class Passage:
+class ProposalHistory:
     """`standing` is the last revision that the hard limits let through, or None if they failed the first."""
 
     def __init__(

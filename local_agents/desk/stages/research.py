@@ -7,13 +7,13 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from local_agents.desk.decision import Recollection
-from local_agents.desk.roster import Analyst, Staff
+from local_agents.desk.roster import Analyst, Roster
 from local_agents.desk.schedule import session_days
 from local_agents.desk.settings import DeskSettings
-from local_agents.desk.stages.analysts import Dossier, Hearing, Report, analyse
+from local_agents.desk.stages.analysts import AnalystEvidence, AnalystReports, Report, analyse
 from local_agents.desk.stages.conditions import Conditions
 from local_agents.desk.stages.memory import matured
-from local_agents.desk.transcript import Meeting, Models, together
+from local_agents.desk.transcript import Models, Transcript, together
 from local_agents.evidence.options import EvidenceOptions
 from local_agents.llm.model import ModelError
 from local_agents.market.view import MarketView
@@ -29,14 +29,14 @@ class Moment:
 class Research:
     """Results are kept in `models.answered` under all that they depend on, for other desks to find."""
 
-    def __init__(self, staff: Staff, models: Models, settings: DeskSettings) -> None:
-        self.staff, self._models, self.settings = staff, models, settings
+    def __init__(self, roster: Roster, models: Models, settings: DeskSettings) -> None:
+        self.roster, self._models, self.settings = roster, models, settings
         desk, analysts = settings.desk, settings.analysts
         self._options = EvidenceOptions(
             mask_identity=desk.mask_identity, aliases=desk.aliases, news_days=analysts.news_days
         )
         self._gathering = repr((self._options, analysts.evidence_tokens, analysts.tool_steps))
-        self._analysts = repr([(each.key, each.seat.tier) for each in staff.analysts])
+        self._analysts = repr([(each.key, each.config.tier) for each in roster.analysts])
         self._under_way: dict[Hashable, asyncio.Task[Report]] = {}
 
     def moment(self, view: MarketView) -> Moment:
@@ -48,28 +48,30 @@ class Research:
             ),
         )
 
-    def dossier(self, analyst: Analyst, view: MarketView) -> Dossier:
+    def gather(self, analyst: Analyst, view: MarketView) -> AnalystEvidence:
         """The standard evidence, which is the same for either model. The caller may add to its copy."""
-        key = (Dossier, analyst.key, self._gathering, view.ticker, view.at)
+        key = (AnalystEvidence, analyst.key, self._gathering, view.ticker, view.at)
         budget = self.settings.analysts.evidence_tokens
-        return copy.copy(self._models.remembered(key, lambda: Dossier(analyst, view, self._options, budget)))
+        return copy.copy(
+            self._models.remembered(key, lambda: AnalystEvidence(analyst, view, self._options, budget))
+        )
 
-    async def hear(self, meeting: Meeting, view: MarketView, *, in_writing: bool) -> Hearing:
-        key = (Hearing, self._analysts, self._gathering, view.ticker, view.at, in_writing)
-        hearing: Hearing | None = self._models.answered.get(key)
+    async def hear(self, transcript: Transcript, view: MarketView, *, in_writing: bool) -> AnalystReports:
+        key = (AnalystReports, self._analysts, self._gathering, view.ticker, view.at, in_writing)
+        hearing: AnalystReports | None = self._models.answered.get(key)
         if hearing:
             self._models.count_reuse(len(hearing.steps), hearing.tokens)
             return hearing
-        found = [self._start(meeting, analyst, view, in_writing) for analyst in self.staff.analysts]
+        found = [self._start(transcript, analyst, view, in_writing) for analyst in self.roster.analysts]
         finished = iter(await together(each for each in found if not isinstance(each, Report)))
-        hearing = Hearing.of([each if isinstance(each, Report) else next(finished) for each in found])
+        hearing = AnalystReports.of([each if isinstance(each, Report) else next(finished) for each in found])
         if hearing.failure is None:
             self._models.answered[key] = hearing
         return hearing
 
     async def recall(self, view: MarketView) -> tuple[Recollection, ...]:
         async def recollect(past: MarketView, outcome: float) -> Recollection:
-            hearing = await self.hear(Meeting(self._models), past, in_writing=False)
+            hearing = await self.hear(Transcript(self._models), past, in_writing=False)
             if hearing.failure:
                 raise ModelError(f"Memory of {past.at:%Y-%m-%d}: {hearing.failure}")
             return Recollection(
@@ -81,9 +83,9 @@ class Research:
         return tuple(past for past in memory if past.stances)
 
     def _start(
-        self, meeting: Meeting, analyst: Analyst, view: MarketView, in_writing: bool
+        self, transcript: Transcript, analyst: Analyst, view: MarketView, in_writing: bool
     ) -> Report | asyncio.Task[Report]:
-        key = (analyst.key, analyst.seat.tier, self._gathering, view.ticker, view.at, in_writing)
+        key = (analyst.key, analyst.config.tier, self._gathering, view.ticker, view.at, in_writing)
         if known := self._models.answered.get(key):
             self._models.count_reuse(len(known.steps), known.tokens)
             assert isinstance(known, Report)
@@ -91,8 +93,8 @@ class Research:
 
         async def compute() -> Report:
             try:
-                dossier, steps = self.dossier(analyst, view), self.settings.analysts.tool_steps
-                report = await analyse(meeting.aside(), analyst, dossier, steps, in_writing=in_writing)
+                gathered, steps = self.gather(analyst, view), self.settings.analysts.tool_steps
+                report = await analyse(transcript.aside(), analyst, gathered, steps, in_writing=in_writing)
             finally:
                 del self._under_way[key]
             if report.failure is None:

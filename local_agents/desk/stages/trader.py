@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from local_agents.desk.prompt_text import fact_lines, lean_in_words, lines
 from local_agents.desk.roles import Stage
-from local_agents.desk.roster import Seat, Staff
+from local_agents.desk.roster import RoleConfig, Roster
 from local_agents.desk.settings import DeskSettings
-from local_agents.desk.stages.analysts import Hearing
+from local_agents.desk.stages.analysts import AnalystReports
 from local_agents.desk.stages.conditions import Conditions
 from local_agents.desk.stages.proposal import TIGHT_STOP_ATR, WIDE_STOP_ATR, Proposal, size_for, target_for
-from local_agents.desk.transcript import Meeting, together
+from local_agents.desk.transcript import Transcript, together
 from local_agents.evidence.facts import Fact, in_words
 from local_agents.risk.order import Side
 
@@ -30,41 +30,43 @@ class Plan:
 
 
 async def plan_trade(
-    meeting: Meeting,
-    staff: Staff,
-    hearing: Hearing,
+    transcript: Transcript,
+    roster: Roster,
+    hearing: AnalystReports,
     lean: float,
     conditions: Conditions,
     settings: DeskSettings,
 ) -> Plan:
     """The trader hears the lean in words only, so leans that are alike share a plan."""
     verdict = (lean_in_words(lean), outlook_in_words(lean), _side_of(lean, settings))
-    key = (staff.lineups[Stage.TRADER], hearing, verdict, conditions, settings.trader)
-    return await meeting.once(
-        key, lambda: _plan(meeting, staff.trader, hearing.cited, lean, conditions, settings)
+    key = (roster.lineups[Stage.TRADER], hearing, verdict, conditions, settings.trader)
+    return await transcript.once(
+        key, lambda: _plan(transcript, roster.trader, hearing.cited, lean, conditions, settings)
     )
 
 
 async def _plan(
-    meeting: Meeting,
-    trader: Seat,
+    transcript: Transcript,
+    trader: RoleConfig,
     facts: Sequence[Fact],
     lean: float,
     conditions: Conditions,
     settings: DeskSettings,
 ) -> Plan:
     shown = verdict_in_words(facts, lean)
-    outlook = await meeting.score(trader, "outlook", shown)
+    outlook = await transcript.score(trader, "outlook", shown)
     side = _side_of(lean, settings)
     conviction = outlook if lean > 0.5 else 1 - outlook
     if conviction < _LEAST_CONVICTION:
-        return Plan(None, None, (await meeting.say(trader, "wait", shown, facts)).flagged)
-    reason = (await meeting.say(trader, "buy" if side is Side.LONG else "sell", shown, facts)).flagged
+        return Plan(None, None, (await transcript.say(trader, "wait", shown, facts)).flagged)
+    reason = (await transcript.say(trader, "buy" if side is Side.LONG else "sell", shown, facts)).flagged
     if side is Side.FLAT:
         return Plan(side, None, reason)
     moved = in_words(side.sign * conditions.stretch, (-1.5, 1.5), _MOVES)
     situation = lines(outlook_in_words(lean), conditions.volatility, f"The price has {moved}.")
-    risk, timing, reach, duration = await together(meeting.score(trader, term, situation) for term in _TERMS)
+    risk, timing, reach, duration = await together(
+        transcript.score(trader, term, situation) for term in _TERMS
+    )
     stop_atr, longest = TIGHT_STOP_ATR if risk > 0.5 else WIDE_STOP_ATR, settings.trader.horizon
     proposal = Proposal(
         side=side,

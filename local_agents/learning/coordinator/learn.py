@@ -16,12 +16,12 @@ from local_agents.desk.coordinator import Coordinator
 from local_agents.desk.decision import Decision
 from local_agents.desk.policy import Policy, Trained
 from local_agents.desk.roles import Stage
-from local_agents.desk.roster import Staff
+from local_agents.desk.roster import Roster
 from local_agents.desk.stages.conditions import Conditions
 from local_agents.learning.coordinator.rewards import Differential, Score, scorer
-from local_agents.learning.coordinator.training import Lesson, Trainer
+from local_agents.learning.coordinator.training import Trainer, TrainingResult
 from local_agents.llm.model_files.profiles import Tier
-from local_agents.llm.pool import Panel
+from local_agents.llm.pool import ModelPool
 from local_agents.market.view import Market
 from local_agents.settings import Settings
 from local_agents.storage import write_whole
@@ -38,12 +38,12 @@ class Learned:
 
     policy: Path
     settings: Settings
-    lesson: Lesson
+    training: TrainingResult
     warning: str | None
 
 
 def learn_coordinator(
-    panel: Panel,
+    panel: ModelPool,
     market: Market,
     window: Window,
     settings: Settings,
@@ -63,7 +63,7 @@ def learn_coordinator(
     fixed = deliberate()
     play = partial(replay.replay_decisions, market, window, settings=settings)
     lookback = settings.limits.volatility_lookback
-    lesson = Trainer(
+    training = Trainer(
         replay=deliberate,
         fixed=fixed,
         figures=[Conditions.of(view, lookback).figures for view in views],
@@ -74,16 +74,16 @@ def learn_coordinator(
     ).train()
     trained = Trained(
         tickers=tuple(sorted(market.tickers)),
-        decisions=lesson.decisions,
+        decisions=training.decisions,
         **window.model_dump(),
         **learning.model_dump(include={"reward", "token_price"}),
     )
-    text = Policy(trained=trained, emphasis=lesson.emphasis, stages=lesson.stages).as_toml()
+    text = Policy(trained=trained, emphasis=training.emphasis, stages=training.stages).as_toml()
     # Named by its text, so that a record's settings say which policy made it.
     path = folder.resolve() / f"coordinator-{hashlib.sha256(text.encode()).hexdigest()[:10]}.toml"
     write_whole(path, text)
-    warning = _if_too_few(lesson.decisions)
-    return Learned(path, with_values(settings, {"coordinator.policy": str(path)}), lesson, warning)
+    warning = _if_too_few(training.decisions)
+    return Learned(path, with_values(settings, {"coordinator.policy": str(path)}), training, warning)
 
 
 def net_score(
@@ -107,6 +107,6 @@ def _scorer(market: Market, settings: Settings) -> Score:
     return scorer(settings.learning.reward, market.periods_per_year)
 
 
-def _deep_model_differs(panel: Panel, settings: Settings) -> bool:
-    later = (seat for seat in Staff(settings).seats if Stage.of(seat.role) is not Stage.ANALYSTS)
-    return len(set(panel.hashes.values())) > 1 and any(seat.tier is Tier.QUICK for seat in later)
+def _deep_model_differs(panel: ModelPool, settings: Settings) -> bool:
+    later = (config for config in Roster(settings).configs if Stage.of(config.role) is not Stage.ANALYSTS)
+    return len(set(panel.hashes.values())) > 1 and any(config.tier is Tier.QUICK for config in later)

@@ -38,7 +38,7 @@ class CurvePoint(Frozen):
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingResult:
     """`gain` is the mean reward over that of the fixed settings, on the decisions trained on."""
 
     emphasis: dict[str, float]
@@ -64,7 +64,7 @@ class Trainer:
     may_escalate: bool
     track_record: bool
 
-    def train(self) -> Lesson:
+    def train(self) -> TrainingResult:
         emphasis = self._emphasis()
         planned = list(branches(self.settings.rounds, self.may_escalate))
         tree, usable = {}, _debatable(self.fixed)
@@ -80,7 +80,7 @@ class Trainer:
             )
         stages, fixed = fit(tree, rows), self._rewards(self.fixed)
         gain = float((earnings(tree, stages) - fixed)[rows].mean())
-        return Lesson(emphasis, stages, len(rows), len(planned), gain, _curve(tree, rows, fixed))
+        return TrainingResult(emphasis, stages, len(rows), len(planned), gain, _curve(tree, rows, fixed))
 
     def _emphasis(self) -> dict[str, float]:
         """Tries each analyst at a greater weight with no debate, and moves only on a clear gain or loss."""

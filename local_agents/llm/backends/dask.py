@@ -11,7 +11,7 @@ from local_agents.app.workspace import Workspace
 from local_agents.errors import BadInputError, LocalAgentsError
 from local_agents.llm.backends.llama_cpp.engine import Engine
 from local_agents.llm.model import Call, Failure, Model, Reply
-from local_agents.llm.model_files.library import Weights
+from local_agents.llm.model_files.library import ModelFile
 from local_agents.llm.model_files.profiles import Profile
 
 _MOST_CALLS_A_PIECE = 128  # enough to fill a batch, and little to lose with a worker
@@ -118,7 +118,7 @@ class _Piece:
             return list(_resident[self._fingerprint].run(self._calls))
 
 
-def open_on_worker(weights: Weights, profile: Profile, partner: Weights | None) -> Engine:
+def open_on_worker(weights: ModelFile, profile: Profile, partner: ModelFile | None) -> Engine:
     """Weights are found by their hash in the worker's own models folder, since paths differ by machine."""
     library = Workspace.from_environment().library
     own = {each.sha256: each for each in library.installed()}

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from local_agents.errors import BadInputError, LocalAgentsError
-from local_agents.llm.model_files.library import ModelLibrary, Weights
+from local_agents.llm.model_files.library import ModelFile, ModelLibrary
 from local_agents.llm.model_files.profiles import CATALOGUE
 from local_agents.storage import explained, is_full_disk, locked, write_whole
 
 
-def pull(library: ModelLibrary, name: str, progress: Callable[[str], None]) -> Weights:
+def pull(library: ModelLibrary, name: str, progress: Callable[[str], None]) -> ModelFile:
     """The model's weights, downloaded only if they are missing or damaged."""
     if name not in CATALOGUE:
         return library.resolve(name)  # a path or an added model: there is nothing to fetch

@@ -23,7 +23,7 @@ from local_agents.llm.model_files.profiles import CATALOGUE
 from local_agents.storage import write_whole
 
 
-class Weights(Frozen):
+class ModelFile(Frozen):
     name: str
     path: Path
     sha256: str
@@ -57,7 +57,7 @@ class ModelLibrary:
     def checksum_path_of(self, name: str) -> Path:
         return self.folder / f"{name}.sha256"
 
-    def resolve(self, name_or_path: str | Path) -> Weights:
+    def resolve(self, name_or_path: str | Path) -> ModelFile:
         """The usable weights behind a name or a path. No model is loaded."""
         text = str(name_or_path)
         if isinstance(name_or_path, Path) or os.sep in text or text.lower().endswith(".gguf"):
@@ -84,7 +84,7 @@ class ModelLibrary:
             )
         return weights
 
-    def add(self, path: str | Path, name: str | None = None) -> Weights:
+    def add(self, path: str | Path, name: str | None = None) -> ModelFile:
         """Give a local GGUF file a name, by default that of the file. It stays where it is."""
         source = self.resolve(Path(path))
         name = re.sub(r"[^\w.+-]+", "-", source.name).strip(".+-") if name is None else name
@@ -110,7 +110,7 @@ class ModelLibrary:
             ) from error
         return self.resolve(name)
 
-    def installed(self) -> list[Weights]:
+    def installed(self) -> list[ModelFile]:
         """Every usable model, by name. `resolve` says what is wrong with one that is left out."""
         usable = []
         for name in self._names():
@@ -129,7 +129,7 @@ class ModelLibrary:
     def _names(self) -> list[str]:
         return sorted(path.stem for path in self.folder.glob("*.gguf"))
 
-    def _weights(self, name: str, path: Path, cure: str) -> Weights:
+    def _weights(self, name: str, path: Path, cure: str) -> ModelFile:
         real = Path(os.path.realpath(path))
         try:
             hashed = self._hash(real)
@@ -139,7 +139,7 @@ class ModelLibrary:
             raise BadInputError(f"The model file {real} cannot be read ({error.strerror}). {cure}") from error
         except _UnusableError as error:
             raise BadInputError(f"The model file {real} {error}. {cure}") from error
-        return Weights(name=name, path=real, sha256=hashed.sha256, size=hashed.size)
+        return ModelFile(name=name, path=real, sha256=hashed.sha256, size=hashed.size)
 
     def _hash(self, path: Path) -> _Hashed:
         """Only files that passed the check are remembered, so a known file is not even opened."""

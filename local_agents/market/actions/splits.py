@@ -10,8 +10,8 @@ from local_agents.market.actions.moves import (
     HEAVY_SURGE,
     SOME_SURGE,
     SPLIT_SIZED,
+    ExamScores,
     Floats,
-    Marks,
     Moves,
     nearest_whole,
     trade_surge,
@@ -36,9 +36,9 @@ class Splits:
 
     recorded: Floats
     unapplied: Floats
-    on_date: Marks
-    misplaced: Marks
-    doubtful: Marks
+    on_date: ExamScores
+    misplaced: ExamScores
+    doubtful: ExamScores
 
 
 def listed_once(listed: Floats, moves: Moves) -> Floats:
@@ -50,7 +50,7 @@ def listed_once(listed: Floats, moves: Moves) -> Floats:
     return listed
 
 
-def payouts_beside_splits(share: Floats, listed: Floats, moves: Moves) -> tuple[Floats, Marks]:
+def payouts_beside_splits(share: Floats, listed: Floats, moves: Moves) -> tuple[Floats, ExamScores]:
     """The part of each gap that a large dividend accounts for, so that it is not taken for a split.
 
     A special dividend often comes with a consolidation. The marks are where it is stated for an old share.

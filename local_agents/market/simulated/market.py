@@ -59,7 +59,7 @@ class Signal(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Simulation:
+class SimulatedMarket:
     """Each kind holds a frame for each ticker or macro series, in the shape that `Market` takes."""
 
     signal: Signal
@@ -83,7 +83,7 @@ class Simulation:
         return self._tones[ticker].copy()
 
 
-def simulate(signal: Signal, seed: int) -> Simulation:
+def simulate(signal: Signal, seed: int) -> SimulatedMarket:
     if not 0 <= seed < 2**63:
         raise BadInputError(f"the seed {seed} is out of range; give a whole number from 0 to 2^63 - 1")
     sessions = NEW_YORK.sessions(pd.Timestamp(_FIRST), pd.Timestamp(_LAST))
@@ -98,7 +98,7 @@ def simulate(signal: Signal, seed: int) -> Simulation:
         tones[ticker] = pd.Series(tone, index=closes.index, name="tone")
         bars[ticker] = _draw_bars(closes, tone, tone_share, common_noise, random)
         news[ticker] = _draw_news(closes, tone, company, random)
-    return Simulation(signal, seed, bars, {Kind.NEWS: news} | _draw_the_rest(bars, tones, seed), tones)
+    return SimulatedMarket(signal, seed, bars, {Kind.NEWS: news} | _draw_the_rest(bars, tones, seed), tones)
 
 
 def _draw_the_rest(bars: Frames, tones: Mapping[str, pd.Series], seed: int) -> dict[str, Frames]:

@@ -16,7 +16,7 @@ from local_agents.market.calendar.intervals import DAILY, Interval
 from local_agents.market.jumps import Jump, unexplained_jumps, with_declared
 from local_agents.market.kinds import Kind
 from local_agents.market.share_basis import NO_ACTION, WITH_DIVIDENDS
-from local_agents.market.simulated.market import Signal, Simulation
+from local_agents.market.simulated.market import Signal, SimulatedMarket
 from local_agents.market.store import database
 from local_agents.market.store.coverage import Coverage, coverage_of, days_of
 from local_agents.market.store.history import Change, History, PastChange, Undone, past_changes, undo_last
@@ -125,7 +125,7 @@ class MarketStore:
             row = connection.execute("SELECT signal, seed FROM simulation").fetchone()
         return None if row is None else (Signal(row[0]), row[1])
 
-    def replace_simulation(self, simulation: Simulation) -> None:
+    def replace_simulation(self, simulation: SimulatedMarket) -> None:
         with database.writing(self.path) as connection:
             tables = Tables(connection)
             named = connection.execute("SELECT DISTINCT ticker FROM series").fetchall()

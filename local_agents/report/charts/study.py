@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from local_agents.backtest.statistics import Interval
+from local_agents.backtest.statistics import ConfidenceInterval
 from local_agents.learning.coordinator.training import CurvePoint
 from local_agents.report.charts.drawing import INK, MUTED, OWN, SELL, Chart, Key, Width, panels, short, svg_of
 from local_agents.tune.definition import Choice
@@ -68,7 +68,7 @@ class TrialCharts:
             axes.set_xlim(-0.5, len(choices) - 0.5)
             return Chart(key, svg_of(axes), Width.THIRD, remark=remark)
 
-    def shrinkage(self, folds: Sequence[tuple[float, float]], interval: Interval | None) -> Chart:
+    def shrinkage(self, folds: Sequence[tuple[float, float]], interval: ConfidenceInterval | None) -> Chart:
         """`folds` has each choice's Sharpe ratio in its search and after it. `interval` is the holdout's."""
         keys = [Key("●", SELL, "holdout" if len(folds) == 1 else "each fold, unseen")]
         with panels(Width.HALF, 190) as (axes,):

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from local_agents.llm.model import Call, Failure, Reply
-from local_agents.llm.model_files.library import Weights
+from local_agents.llm.model_files.library import ModelFile
 from local_agents.llm.model_files.profiles import Profile
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class Engine:
     On a GPU it leaves room for `partner`, where both fit.
     """
 
-    def __init__(self, weights: Weights, profile: Profile, partner: Weights | None = None) -> None:
+    def __init__(self, weights: ModelFile, profile: Profile, partner: ModelFile | None = None) -> None:
         self.name = weights.name
         self.fingerprint = json.dumps(
             {

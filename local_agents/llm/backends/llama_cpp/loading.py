@@ -10,7 +10,7 @@ from jinja2 import TemplateError
 from local_agents.errors import BadInputError
 from local_agents.llm.backends.llama_cpp.placement import Footprint, f16_kv_bytes
 from local_agents.llm.backends.llama_cpp.vocabulary import Vocabulary
-from local_agents.llm.model_files.library import Weights
+from local_agents.llm.model_files.library import ModelFile
 
 _LEAST_WINDOW = 1024
 _ANOTHER = "Choose another instruct model."
@@ -21,13 +21,13 @@ def start_backend() -> None:
     llama_cpp.llama_backend_init()
 
 
-def load_model(weights: Weights, gpu_layers: int) -> llama_cpp.llama_model_p:
+def load_model(weights: ModelFile, gpu_layers: int) -> llama_cpp.llama_model_p:
     parameters = llama_cpp.llama_model_default_params()
     parameters.n_gpu_layers = gpu_layers
     return _load(weights, parameters)
 
 
-def measure(weights: Weights) -> Footprint:
+def measure(weights: ModelFile) -> Footprint:
     """From the file's header: no weight is read."""
     parameters = llama_cpp.llama_model_default_params()
     parameters.n_gpu_layers, parameters.no_alloc = 0, True
@@ -56,7 +56,7 @@ def measure(weights: Weights) -> Footprint:
         llama_cpp.llama_model_free(model)
 
 
-def read_vocabulary(model: llama_cpp.llama_model_p, weights: Weights) -> Vocabulary:
+def read_vocabulary(model: llama_cpp.llama_model_p, weights: ModelFile) -> Vocabulary:
     vocab = llama_cpp.llama_model_get_vocab(model)
     template = llama_cpp.llama_model_chat_template(model, None) or b""
     assert vocab
@@ -68,7 +68,7 @@ def read_vocabulary(model: llama_cpp.llama_model_p, weights: Weights) -> Vocabul
         ) from error
 
 
-def _load(weights: Weights, parameters: llama_cpp.llama_model_params) -> llama_cpp.llama_model_p:
+def _load(weights: ModelFile, parameters: llama_cpp.llama_model_params) -> llama_cpp.llama_model_p:
     start_backend()
     model: llama_cpp.llama_model_p | None = llama_cpp.llama_model_load_from_file(
         os.fsencode(weights.path), parameters

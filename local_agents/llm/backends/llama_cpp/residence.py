@@ -10,14 +10,14 @@ from local_agents.llm.backends.llama_cpp.devices import usable_gpus
 from local_agents.llm.backends.llama_cpp.loading import measure
 from local_agents.llm.backends.llama_cpp.placement import Placement, on_cpu, on_gpu
 from local_agents.llm.backends.llama_cpp.runtime import Runtime
-from local_agents.llm.model_files.library import Weights
+from local_agents.llm.model_files.library import ModelFile
 from local_agents.llm.model_files.profiles import Profile
 
 _log = logging.getLogger(__name__)
 _on_gpu: WeakSet[Runtime] = WeakSet()  # the process has one GPU memory, whoever asks for it
 
 
-def load(weights: Weights, profile: Profile, partner: Weights | None) -> Runtime:
+def load(weights: ModelFile, profile: Profile, partner: ModelFile | None) -> Runtime:
     placement = _make_room(weights, partner) if profile.gpu else on_cpu(measure(weights), exact=profile.exact)
     runtime = Runtime(weights, placement, gpu=profile.gpu, threads=cpu_count(only_physical_cores=True))
     if profile.gpu:
@@ -25,7 +25,7 @@ def load(weights: Weights, profile: Profile, partner: Weights | None) -> Runtime
     return runtime
 
 
-def _make_room(weights: Weights, partner: Weights | None) -> Placement:
+def _make_room(weights: ModelFile, partner: ModelFile | None) -> Placement:
     model = measure(weights)
     if _free_bytes() < model.least_bytes:
         while _on_gpu:

@@ -15,7 +15,7 @@ from local_agents.llm.backends.llama_cpp import kv_cache as slots
 from local_agents.llm.backends.llama_cpp.loading import load_model, read_vocabulary
 from local_agents.llm.backends.llama_cpp.placement import Placement
 from local_agents.llm.model import ModelError
-from local_agents.llm.model_files.library import Weights
+from local_agents.llm.model_files.library import ModelFile
 
 Logits = NDArray[np.float32]
 Feed = dict[int, list[int]]
@@ -28,7 +28,7 @@ _LEAST_BATCH = 8
 class Runtime:
     """A call has at most `context` tokens. At most `sequences` calls are under way."""
 
-    def __init__(self, weights: Weights, placement: Placement, *, gpu: bool, threads: int) -> None:
+    def __init__(self, weights: ModelFile, placement: Placement, *, gpu: bool, threads: int) -> None:
         model = load_model(weights, placement.gpu_layers)
         release_model = weakref.finalize(self, llama_cpp.llama_model_free, model)
         self.vocabulary = read_vocabulary(model, weights)
