@@ -24,6 +24,9 @@ def start_backend() -> None:
 def load_model(weights: ModelFile, gpu_layers: int) -> llama_cpp.llama_model_p:
     parameters = llama_cpp.llama_model_default_params()
     parameters.n_gpu_layers = gpu_layers
+    # Weights are not repacked for Intel's AMX: as GCC 12 compiles it, its first use kills the process, and it
+    # has other kernels for one token than for several, so a reply could depend on its batch.
+    parameters.use_extra_bufts = b"AMX_INT8 = 1" not in llama_cpp.llama_print_system_info()
     return _load(weights, parameters)
 
 
