@@ -14,7 +14,8 @@ from tempfile import TemporaryDirectory
 from time import process_time
 from typing import Any
 
-from benchmarks.stormy import SETTINGS, ScriptedPanel, stormy_market
+from benchmarks.stormy import SETTINGS, scripted_desk, stormy_market
+from local_agents.backtest.run import backtest
 from local_agents.backtest.window import Window
 from local_agents.config import with_values
 from local_agents.desk.decision import Decision
@@ -22,7 +23,7 @@ from local_agents.evidence.price_history import price_risk
 from local_agents.learning.coordinator.learn import learn_coordinator, net_score
 from local_agents.report.terminal import table
 from local_agents.settings import Settings
-from local_agents.strategies import desk as replay
+from local_agents.strategies.desk import DeskStrategy
 
 Values = dict[str, Any]
 
@@ -46,7 +47,7 @@ TOLD: list[Values] = [
 
 
 @dataclass(frozen=True)
-class SharpeComparison:
+class Scores:
     """Sharpe less the price of tokens, on the later window, and the learned policy's rounds a decision."""
 
     learned: float
@@ -57,19 +58,16 @@ class SharpeComparison:
     best_fixed: Values
 
 
-def comparison(
+def score_coordinators(
     seed: int, decisions: int, grid: Sequence[Values] = FIXED, told: Sequence[Values] = TOLD
-) -> SharpeComparison:
+) -> Scores:
     market, earlier, later = stormy_market(seed, decisions)
-    panel: Any = ScriptedPanel()
-    views = {window: replay.scheduled_views(market, window, SETTINGS) for window in (earlier, later)}
-    assert all(len(each) == decisions for each in views.values())
+    desk = scripted_desk()
 
-    def run(window: Window, settings: Settings) -> tuple[float, list[Decision]]:
-        made = panel.deliberate(views[window], settings)
-        return net_score(
-            market, settings, made, replay.replay_decisions(market, window, made, settings)
-        ), made
+    def run(window: Window, settings: Settings) -> tuple[float, Sequence[Decision]]:
+        found = backtest(DeskStrategy(desk, settings), market, window, settings.costs, settings.account)
+        assert len(found.decisions) == decisions
+        return net_score(market, settings, found), found.decisions
 
     def best(choices: Sequence[Values]) -> Values:
         return max(choices, key=lambda values: run(earlier, with_values(SETTINGS, values))[0])
@@ -77,14 +75,14 @@ def comparison(
     chosen = best(grid)
     fixed = with_values(SETTINGS, chosen)
     with TemporaryDirectory() as folder:
-        net, made = run(later, learn_coordinator(panel, market, earlier, fixed, Path(folder)).settings)
+        net, made = run(later, learn_coordinator(desk, market, earlier, fixed, Path(folder)).settings)
     rounds: dict[bool, list[int]] = {True: [], False: []}
-    for view, decision in zip(views[later], made, strict=True):
+    for view, decision in zip(
+        desk.views(market, later.first, later.last, SETTINGS.schedule), made, strict=True
+    ):
         rounds[(price_risk(view).volatility_percentile or 0) >= 75].append(len(decision.leans) - 1)
     ruled = run(later, with_values(SETTINGS, best(told)))[0]
-    return SharpeComparison(
-        net, run(later, fixed)[0], ruled, fmean(rounds[True]), fmean(rounds[False]), chosen
-    )
+    return Scores(net, run(later, fixed)[0], ruled, fmean(rounds[True]), fmean(rounds[False]), chosen)
 
 
 def main() -> None:
@@ -94,7 +92,7 @@ def main() -> None:
     parser.add_argument("--decisions", type=int, default=1000, help="in each window; a multiple of 4")
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
-    results = [comparison(seed, arguments.decisions) for seed in seeds]
+    results = [score_coordinators(seed, arguments.decisions) for seed in seeds]
     headings = ("seed", "net Sharpe\nlearned", "net Sharpe\nbest fixed", "net Sharpe\nvolatility rule")
     headings += (
         "rounds if\nvolatile",

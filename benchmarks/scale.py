@@ -16,6 +16,7 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.readers import scripted_workspace
+from local_agents.app.tune import run_study
 from local_agents.backtest.window import Window, sessions
 from local_agents.cli.main import main as run_command
 from local_agents.cli.study_summary import study_document, study_text
@@ -28,7 +29,6 @@ from local_agents.settings import Settings
 from local_agents.tune.definition import StudyDefinition, built_in_study, read_definition
 from local_agents.tune.plan import StudyPlan
 from local_agents.tune.split import split_sessions
-from local_agents.tune.study import run_study
 
 
 def main() -> None:

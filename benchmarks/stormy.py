@@ -5,11 +5,11 @@ is right 72% of the time if strong and 58% if mild. Its footnote is read only by
 week the footnote repeats the tone, so a round changes nothing. In a stormy week it is right 90% of the time.
 """
 
-import asyncio
 import json
 import math
 import re
 from collections.abc import Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,11 @@ import pandas as pd
 
 from local_agents.backtest.window import Window
 from local_agents.config import with_values
-from local_agents.desk.decision import Decision
-from local_agents.desk.desk import Desk
 from local_agents.desk.roster import Roster
-from local_agents.desk.transcript import Models
-from local_agents.llm.model import Call, Reply, Score
+from local_agents.desk.runner import DeskRunner
+from local_agents.llm.model import Call, Model, Reply, Score, Usage
 from local_agents.llm.model_files.profiles import Tier
-from local_agents.market.view import Market, MarketView
+from local_agents.market.view import Market
 from local_agents.settings import Settings
 from tests.scripted import client_of, fitting_json
 
@@ -93,7 +91,7 @@ class FootnoteReader:
     name = fingerprint = "footnote-reader"
 
     def __init__(self) -> None:
-        questions = (each for seat in Roster(SETTINGS).seats for each in seat.brief.calibrated.values())
+        questions = (each for role in Roster(SETTINGS).configs for each in role.brief.calibrated.values())
         self._anchors = {prompt: due for question in questions for prompt, due in question.anchors}
 
     def run(self, calls: Sequence[Call]) -> Iterator[tuple[int, Reply]]:
@@ -113,19 +111,12 @@ class FootnoteReader:
         return 0.2 if call.labels == ("low", "high") and call.lead == "The risk is" else 0.8
 
 
-class ScriptedPanel:
-    """Stands in for `ModelPool`, which wants weights files."""
-
-    def __init__(self) -> None:
-        self.hashes = dict.fromkeys(Tier, FootnoteReader.name)
-        self._models = Models(dict.fromkeys(Tier, client_of(FootnoteReader())))
-
-    def deliberate(
-        self, views: Sequence[MarketView], settings: Settings, seconds: None = None, **options: Any
-    ) -> list[Decision]:
-        desk = Desk(settings, self._models, **options)
-
-        async def all_at_once() -> list[Decision]:
-            return await asyncio.gather(*map(desk.decide, views))
-
-        return asyncio.run(all_at_once())
+def scripted_desk(quick: Model | None = None, deep: Model | None = None) -> DeskRunner:
+    """By default with one `FootnoteReader` in both tiers."""
+    quick = quick or FootnoteReader()
+    clients = {Tier.QUICK: (shared := client_of(quick)), Tier.DEEP: client_of(deep) if deep else shared}
+    digests = {Tier.QUICK: quick.name, Tier.DEEP: (deep or quick).name}
+    pool: Any = SimpleNamespace(
+        clients=clients, cached_only={}, digests=digests, usage=Usage(), count_silence_from_now=lambda: None
+    )
+    return DeskRunner(pool)

@@ -22,12 +22,11 @@ from local_agents.app.workspace import Workspace
 from local_agents.backtest.window import Window
 from local_agents.config import flattened, read_toml, validated, with_values
 from local_agents.desk.decision import Decision, Outcome
-from local_agents.llm.pool import ModelPool
+from local_agents.desk.runner import DeskRunner
 from local_agents.market.simulated.market import Signal, simulate
 from local_agents.market.view import MarketView
 from local_agents.report.terminal import table
 from local_agents.settings import Settings
-from local_agents.strategies.desk import scheduled_views
 
 
 def main() -> None:
@@ -39,14 +38,14 @@ def main() -> None:
         study = _time_study(workspace, arguments)
         settings = validated(Settings, read_toml(Path(study["best"]["config"])))
         market = workspace.store.load(study["tickers"])
-        with closing(ModelPool(workspace, settings.models)) as panel:
+        with closing(DeskRunner(workspace.open_models(settings.models))) as desk:
             window = Window(first=study["search"]["from"], last=study["search"]["to"])
-            views = scheduled_views(market, window, settings)
-            trials = _compare_trials(panel, views, settings, study)
+            views = desk.views(market, window.first, window.last, settings.schedule)
+            trials = _compare_trials(desk, views, settings, study)
             if market.simulated:
                 defaults = flattened(Settings().model_dump())
                 untuned = {key: defaults[key] for key in study["trials"][0]["params"]}
-                _measure_reading(trials, panel.deliberate(views, with_values(settings, untuned)))
+                _measure_reading(trials, desk.deliberate(views, with_values(settings, untuned)))
 
 
 def _time_study(workspace: Workspace, arguments: list[str]) -> dict[str, Any]:
@@ -73,18 +72,18 @@ def _time_study(workspace: Workspace, arguments: list[str]) -> dict[str, Any]:
 
 
 def _compare_trials(
-    panel: ModelPool, views: list[MarketView], chosen: Settings, study: dict[str, Any]
+    desk: DeskRunner, views: list[MarketView], chosen: Settings, study: dict[str, Any]
 ) -> list[list[Decision]]:
     """Gives each trial every other value of one setting, and counts the outcomes and orders that differ.
 
     The variations come from the study's own calls: a decision that would need another is not compared.
     """
     tried = [trial["params"] for trial in study["trials"]]
-    decided = [panel.deliberate(views, with_values(chosen, params)) for params in tried]
+    decided = [desk.deliberate(views, with_values(chosen, params)) for params in tried]
     rows = []
     for key in tried[0]:
         changes = [
-            _differences(decisions, panel.recollect(views, with_values(chosen, params | {key: value})))
+            _differences(decisions, desk.recollect(views, with_values(chosen, params | {key: value})))
             for params, decisions in zip(tried, decided, strict=True)
             for value in {other[key] for other in tried} - {params[key]}
         ]

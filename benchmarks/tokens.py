@@ -12,11 +12,11 @@ from local_agents.app.workspace import Workspace
 from local_agents.backtest.window import Window
 from local_agents.config import with_values
 from local_agents.desk.roles import Role
+from local_agents.desk.runner import DeskRunner
+from local_agents.desk.schedule import due_views
 from local_agents.ingest.sources import import_path
 from local_agents.ingest.tabular.options import ReadOptions
-from local_agents.llm.pool import ModelPool
 from local_agents.settings import Settings
-from local_agents.strategies.desk import scheduled_views
 
 
 def main() -> None:
@@ -40,11 +40,11 @@ def _count_decision(data: Path, tickers: list[str], window: Window) -> None:
     settings = with_values(Settings(), {"debate.rounds": 1, "review.rounds": 1})
     with _empty_workspace() as workspace:
         import_path(workspace.store, data, None, None, ReadOptions())
-        views = scheduled_views(workspace.store.load(tickers), window, settings)
+        views = due_views(workspace.store.load(tickers), window.first, window.last, settings.schedule)
         for label in ("of the backtest", "that reach the manager"):
-            with _empty_workspace() as empty, closing(ModelPool(empty, settings.models)) as panel:
-                decisions = panel.deliberate(views, settings)
-            computed, asked = panel.usage.computed_tokens, panel.usage.nominal_tokens
+            with _empty_workspace() as empty, closing(DeskRunner(empty.open_models(settings.models))) as desk:
+                decisions = desk.deliberate(views, settings)
+            computed, asked = desk.pool.usage.computed_tokens, desk.pool.usage.nominal_tokens
             print(
                 f"The {len(views)} decisions {label} compute {computed / len(views):,.0f} tokens each, "
                 f"of {asked / len(views):,.0f} asked.",

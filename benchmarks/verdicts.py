@@ -1,6 +1,6 @@
 """How often the verdict is `edge` when there is nothing to find, and when there is.
 
-A scripted reader staffs the untuned desk on simulated markets, seed after seed. As in a study, the desk's
+A scripted reader runs the untuned desk on simulated markets, seed after seed. As in a study, the desk's
 average weights over a search window start the twin, and the verdict is on the holdout that follows.
 A second desk is always long.
 """
@@ -16,16 +16,17 @@ from unittest.mock import patch
 
 from benchmarks.readers import scripted_workspace
 from local_agents.app.workspace import Workspace
-from local_agents.backtest.verdict import Verdict, judge
+from local_agents.backtest.verdict import Verdict
 from local_agents.config import with_values
-from local_agents.desk.decision import count_made, count_outcomes, is_one_sided
+from local_agents.desk.decision import count_made
+from local_agents.desk.runner import DeskRunner
 from local_agents.llm.client import Client, Question, Scored
-from local_agents.llm.pool import ModelPool
 from local_agents.market.simulated.market import Signal, simulate
 from local_agents.market.view import Market
 from local_agents.report.terminal import table
 from local_agents.settings import Settings
-from local_agents.strategies.desk import replay_buy_and_hold, replay_decisions, scheduled_views
+from local_agents.strategies.assessment import assess
+from local_agents.tune.backtester import Backtester
 from local_agents.tune.split import split_sessions
 
 _Judged = tuple[Verdict, int, float, float]
@@ -70,18 +71,12 @@ def _judge(settings: Settings, workspace: Workspace, market: Market, search: int
     gap = settings.trader.horizon
     days = market.bars(market.tickers[0]).index[-(search + gap + holdout) :]
     (split,) = split_sessions(days, holdout / len(days), gap)
-    windows = (split.search, split.holdout)
-    with closing(ModelPool(workspace, settings.models)) as panel:
-        decided = [panel.deliberate(scheduled_views(market, each, settings), settings) for each in windows]
-    made, benchmark = (
-        count_made(count_outcomes(decided[1])),
-        replay_buy_and_hold(market, split.holdout, settings),
-    )
-    before, unseen = (
-        replay_decisions(market, *each, settings) for each in zip(windows, decided, strict=True)
-    )
-    found = judge(unseen, benchmark, market, made, before.weights.mean(), one_sided=is_one_sided(decided[1]))
-    return found.verdict, made, unseen.metrics.sharpe or 0.0, unseen.exposure
+    with closing(DeskRunner(workspace.open_models(settings.models))) as desk:
+        before, unseen = (
+            Backtester(desk, market).run(each, settings) for each in (split.search, split.holdout)
+        )
+    verdict = assess(market, unseen, settings, before.simulation.weights.mean()).judgement.verdict
+    return verdict, count_made(unseen.outcomes), unseen.metrics.sharpe or 0.0, unseen.simulation.exposure
 
 
 def _always_yes(score: Callable[..., object]) -> Callable[..., object]:

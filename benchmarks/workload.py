@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 from local_agents.app.workspace import Workspace
 from local_agents.backtest.window import Window
 from local_agents.desk.desk import Desk
+from local_agents.desk.schedule import due_views
 from local_agents.desk.transcript import Models
 from local_agents.llm.backends.llama_cpp.engine import Engine
 from local_agents.llm.batcher import Batcher
@@ -24,7 +25,6 @@ from local_agents.llm.model import Call, Failure, Model, Reply, Usage
 from local_agents.llm.model_files.profiles import CPU, Tier
 from local_agents.market.simulated.market import Signal, simulate
 from local_agents.settings import Settings
-from local_agents.strategies.desk import scheduled_views
 
 Waves = list[list[Call]]
 
@@ -51,7 +51,9 @@ class _Recorder:
 
 def main() -> None:
     settings = Settings()
-    views = scheduled_views(simulate(Signal.PLANTED, seed=0).market(), _TEN_WEEKS, settings)
+    views = due_views(
+        simulate(Signal.PLANTED, seed=0).market(), _TEN_WEEKS.first, _TEN_WEEKS.last, settings.schedule
+    )
     recorder = _Recorder(Engine(Workspace.from_environment().library.resolve(CPU.quick), CPU))
 
     async def decide_all(desk: Desk) -> None:

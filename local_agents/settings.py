@@ -1,7 +1,7 @@
 """All settings of a run, and their file."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import tomli_w
 from pydantic import Field
@@ -29,6 +29,9 @@ class Settings(DeskSettings):
     costs: CostSettings = CostSettings()
     account: AccountSettings = AccountSettings()
     learning: LearningSettings = LearningSettings()
+
+    def with_models(self, models: ModelSettings) -> Self:
+        return self.model_copy(update={"models": models})
 
 
 def read_config(path: Path | None) -> Table:

@@ -1,6 +1,7 @@
 """Files that a kill, a full disk or a second command cannot leave half written."""
 
 import errno
+import hashlib
 import logging
 import os
 import sqlite3
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from local_agents.errors import BadInputError, LocalAgentsError
 
@@ -133,3 +134,7 @@ def _of_sqlite(subject: str, error: sqlite3.Error, if_damaged: str) -> LocalAgen
         case _:
             return None
     return LocalAgentsError(f"Cannot use {subject} ({error}). {cure}, {_AGAIN}.")
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(to_json(value)).hexdigest()

@@ -11,6 +11,8 @@ from local_agents.llm.backends.llama_cpp.engine import Engine
 from local_agents.llm.model_files.profiles import CPU
 from local_agents.market.simulated.market import Signal, simulate
 
+pytest_plugins = ["tests.commands", "tests.stores"]
+
 ROOT = Path(__file__).parent.parent
 LIBRARY = Workspace.from_environment().library  # `make test` pulls the CPU pair into it
 LONGEST_FILES = ("test_processes.py", "test_offline_study.py", "test_real_weights.py", "test_engine.py")

@@ -9,9 +9,10 @@ import pandas as pd
 from local_agents.api.results import BacktestResult, DecideResult, TuneResult
 from local_agents.app import decide
 from local_agents.backtest.metrics import Metrics
+from local_agents.backtest.run import Backtest
 from local_agents.desk.decision import Decision
 from local_agents.ingest.importer import FolderImport
-from local_agents.strategies import assessment as backtest_result
+from local_agents.strategies.assessment import RecordedBacktest
 from local_agents.tune.result import StudyResult
 from local_agents.tune.trial import pareto_front
 
@@ -69,19 +70,19 @@ def of_decide(result: decide.DecideResult) -> DecideResult:
     )
 
 
-def of_backtest(result: backtest_result.BacktestResult) -> BacktestResult:
-    played, simulation = result.played, result.played.simulation
+def of_backtest(result: RecordedBacktest) -> BacktestResult:
+    simulation = result.run.simulation
     return BacktestResult(
         verdict=result.judgement.verdict.value,
         verdict_reason=result.judgement.reason,
-        flags=list(played.flags),
+        flags=result.flags,
         metrics=_metrics(simulation.metrics),
         baselines=_baselines(result.baselines),
         equity=simulation.equity.rename("equity"),
         fills=_frame((dict(fill) | {"reason": fill.reason.value} for fill in simulation.fills), _FILLS),
-        decisions=_decisions(played.decisions),
-        usage=asdict(played.usage),
-        notice=played.notice,
+        decisions=_decisions(result.run.decisions),
+        usage=asdict(result.desk.usage),
+        notice=result.desk.notice,
         report=result.report,
         run_id=result.run_id,
     )
@@ -97,8 +98,8 @@ def of_study(result: StudyResult) -> TuneResult:
         config=chosen.config if chosen else None,
         trials=_trials(result),
         metrics=_metrics(holdout.run.metrics) if holdout else pd.Series(dtype=float),
-        baselines=_baselines({k: run.metrics for k, run in holdout.baselines.items()} if holdout else {}),
-        equity=pd.Series(holdout.equity if holdout else (), dtype=float, name="equity"),
+        baselines=_baselines(holdout.baselines if holdout else {}),
+        equity=pd.Series(holdout.run.simulation.equity if holdout else (), dtype=float, name="equity"),
         deflated_sharpe=result.insight.deflated_sharpe,
         pbo=result.insight.pbo,
         usage=asdict(result.usage),
@@ -117,8 +118,9 @@ def _metrics(metrics: Metrics) -> pd.Series:
     return pd.Series(dict(metrics), index=list(_METRICS), dtype=float)
 
 
-def _baselines(metrics: Mapping[str, Metrics]) -> pd.DataFrame:
-    return _frame(map(dict, metrics.values()), _METRICS).set_axis(pd.Index(list(metrics), name="strategy"))
+def _baselines(runs: Mapping[str, Backtest]) -> pd.DataFrame:
+    rows = (dict(run.metrics) for run in runs.values())
+    return _frame(rows, _METRICS).set_axis(pd.Index(list(runs), name="strategy"))
 
 
 def _decisions(decisions: Sequence[Decision]) -> pd.DataFrame:

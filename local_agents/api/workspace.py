@@ -31,10 +31,10 @@ from local_agents.api.arguments import (
 )
 from local_agents.api.results import BacktestResult, DecideResult, TuneResult
 from local_agents.app import workspace
-from local_agents.app.backtest import backtest_strategy, backtest_weights
+from local_agents.app.backtest import backtest_named, backtest_weights
 from local_agents.app.decide import run_decide
+from local_agents.app.tune import run_study
 from local_agents.config import merged, nested, validated
-from local_agents.desk.desk import Mode
 from local_agents.errors import BadInputError
 from local_agents.ingest.readers.portfolio import read_portfolio
 from local_agents.ingest.sources import import_frame, import_path, report_import, require_whole
@@ -44,10 +44,8 @@ from local_agents.market.kinds import Kind, parse_kind
 from local_agents.market.simulated.market import Signal, simulate
 from local_agents.market.store.corrections import declare_splits, parse_split, remove
 from local_agents.settings import Settings, read_config
-from local_agents.strategies.baselines import BASELINES
-from local_agents.strategies.weights import Omitted
+from local_agents.strategies.weights_file import Omitted
 from local_agents.tune.plan import StudyRequest, plan_study
-from local_agents.tune.study import run_study
 
 
 class Workspace:
@@ -161,7 +159,7 @@ class Workspace:
         config: Place = None,
         settings: Overrides = None,
     ) -> DecideResult:
-        """Convene the desk once for each ticker, by default at its last bar."""
+        """Run the desk once for each ticker, by default at its last bar."""
         holdings = path_of(portfolio)
         result = run_decide(
             self._folders,
@@ -185,9 +183,8 @@ class Workspace:
         config: Place = None,
         settings: Overrides = None,
     ) -> BacktestResult:
-        """Play a strategy from `start` to `end`, both included; by default the last three stored years."""
-        _require_one_of("strategy", strategy, *Mode, *BASELINES)
-        result = backtest_strategy(
+        """Run a strategy from `start` to `end`, both included; by default the last three stored years."""
+        result = backtest_named(
             self._folders,
             _settings(config, settings),
             strategy,
@@ -213,7 +210,7 @@ class Workspace:
         config: Place = None,
         settings: Overrides = None,
     ) -> BacktestResult:
-        """Play a file of weights. `omitted` is "close" or "keep", for the names that a date leaves out."""
+        """Run a file of weights. `omitted` is "close" or "keep", for the names that a date leaves out."""
         if omitted is not None:
             _require_one_of("omitted", omitted, *Omitted)
         options = ReadOptions(
@@ -268,7 +265,7 @@ class Workspace:
             config=read_config(path_of(config)),
             pinned=nested(settings or {}),
         )
-        return frames.of_study(run_study(self._folders, plan_study(self._folders, request)))
+        return frames.of_study(run_study(self._folders, plan_study(self._folders.store, request)))
 
 
 def _settings(config: Place, overrides: Overrides) -> Settings:

@@ -13,7 +13,6 @@ from local_agents.ask.router import Models
 from local_agents.llm.event_loop import run_to_end
 from local_agents.llm.model import Usage
 from local_agents.llm.model_files.profiles import Tier
-from local_agents.llm.pool import ModelPool
 from local_agents.settings import Settings
 from local_agents.tracking.store import Experiment
 from local_agents.tracking.traces import Span, write_traces
@@ -49,9 +48,9 @@ def run_ask(
                 answers.append(Answered(inquiry, given, started, time_ns()))
         return answers
 
-    with closing(ModelPool(workspace, settings.models)) as panel:
-        answers = run_to_end(in_turn(Models(panel.clients[Tier.QUICK], panel.clients[Tier.DEEP])))
-    return AskResult(answers, panel.usage)
+    with closing(workspace.open_models(settings.models)) as pool:
+        answers = run_to_end(in_turn(Models(pool.clients[Tier.QUICK], pool.clients[Tier.DEEP])))
+    return AskResult(answers, pool.usage)
 
 
 def trace_answers(workspace: Workspace, answers: Sequence[Answered]) -> None:

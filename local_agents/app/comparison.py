@@ -8,16 +8,16 @@ from typing import Any
 
 from pydantic import Field
 
-from local_agents.app.backtest import backtest_strategy, load_window
+from local_agents.app.backtest import backtest_named
 from local_agents.app.workspace import Workspace
+from local_agents.backtest.span import window_of
 from local_agents.config import Frozen, Table, merged, read_toml, validated
 from local_agents.desk.desk import Mode
 from local_agents.market.calendar.intervals import Interval
 from local_agents.market.symbols import normalise_ticker
 from local_agents.report.comparison import write_comparison_page
 from local_agents.settings import Settings
-from local_agents.strategies.assessment import BacktestResult, Comparison
-from local_agents.strategies.desk import replay_baselines
+from local_agents.strategies.assessment import Comparison, RecordedBacktest
 
 _log = logging.getLogger(__name__)
 
@@ -51,18 +51,14 @@ def compare(workspace: Workspace, request: ComparisonRequest) -> Comparison:
     groups = [[ticker] for ticker in tickers] if definition.each_alone else [tickers]
     span = (definition.first, definition.last, Interval.parse(definition.interval))
     for group in groups:  # the last ticker's missing prices should show before the first has run
-        load_window(workspace, group, *span)
+        window_of(workspace.store.load(group, span[2]), *span[:2])
 
-    def run(group: list[str], strategy: Mode) -> BacktestResult:
+    def run(group: list[str], strategy: Mode) -> RecordedBacktest:
         _log.info(f"{' '.join(group)}: {strategy}")
-        return backtest_strategy(workspace, settings, strategy.value, group, *span)
+        return backtest_named(workspace, settings, strategy.value, group, *span)
 
     results = [[run(group, each) for each in dict.fromkeys(definition.strategies)] for group in groups]
-    baselines = [
-        replay_baselines(workspace.store.load(group, first.interval), first.window, settings)
-        for group, (first, *_) in zip(groups, results, strict=True)
-    ]
     name = request.definition.stem
     report = workspace.backtests / "reports" / f"{name}-{results[0][0].run_id[:8]}" / "report.html"
-    write_comparison_page(name, results, baselines, report)
-    return Comparison(results, report)
+    write_comparison_page(found := Comparison(name, results, report))
+    return found

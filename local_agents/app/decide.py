@@ -8,28 +8,26 @@ from pathlib import Path
 import pandas as pd
 
 from local_agents.app.workspace import Workspace
-from local_agents.backtest.provenance import provenance_at
+from local_agents.backtest.provenance import Provenance
+from local_agents.backtest.simulator.prices import daily_returns
 from local_agents.backtest.window import Window
-from local_agents.desk.decision import Decision, Step, count_outcomes, count_tokens
-from local_agents.desk.desk import Mode
+from local_agents.desk.decision import Decision, Step
 from local_agents.desk.records import Record, store_record
+from local_agents.desk.runner import DeskRunner
 from local_agents.errors import BadInputError
 from local_agents.evidence.price_history import STALE_AFTER
 from local_agents.llm.model import Usage
-from local_agents.llm.pool import ModelPool
 from local_agents.market.calendar.exchanges import local_day
 from local_agents.market.calendar.intervals import DAILY, Interval
 from local_agents.market.symbols import normalise_ticker
 from local_agents.market.view import LOOKBACK_BARS, Market, MarketView
+from local_agents.risk.order import Decided
 from local_agents.risk.sizing import Portfolio, SizedOrder, size_orders
 from local_agents.settings import Settings
+from local_agents.storage import digest
 from local_agents.strategies.preflight import warn_of_unmasked
-from local_agents.tracking.decision_spans import decision_span
-from local_agents.tracking.manifest import Decide, RunManifest, digest
-from local_agents.tracking.runs import numbers_in, run_name, run_params
-from local_agents.tracking.store import Entry, Experiment
-from local_agents.tracking.traces import write_traces
-from local_agents.tracking.views import DECISIONS
+from local_agents.tracking.manifest import DecideTask, RunManifest
+from local_agents.tracking.runs import record_decisions
 
 
 @dataclass(frozen=True)
@@ -63,27 +61,38 @@ def run_decide(
         view.require_explained(today, today, lookback=LOOKBACK_BARS)
     for ticker in held:  # before model time is spent on orders that could not be sized
         _view(market, ticker, max(view.at for view in views))
-    with closing(ModelPool(workspace, settings.models)) as panel:
+    with closing(DeskRunner(pool := workspace.open_models(settings.models))) as desk:
         warn_of_unmasked(market, settings)
-        decisions = panel.deliberate(
-            views, settings, timed=True, on_step=lambda ticker, step: on_step(panel.usage, ticker, step)
+        decisions = desk.deliberate(
+            views, settings, timed=True, on_step=lambda ticker, step: on_step(pool.usage, ticker, step)
         )
-    orders = size_orders(market, decisions, portfolio, settings)
-    settings = panel.pin(settings)
-    record = Record(
-        settings=settings.model_dump(mode="json"),
-        weights=panel.hashes,
-        interval=interval,
-        decisions=tuple(decisions),
-        sizing=tuple(orders),
+    orders, settings = (
+        size_decisions(market, decisions, portfolio, settings),
+        settings.with_models(pool.settings),
     )
+    record = Record.of(settings, pool.digests, interval, decisions, orders)
     path = store_record(workspace.decisions, str(decisions[0].date), record)
-    task = Decide(instants={view.ticker: view.at for view in views}, portfolio=portfolio)
-    source = provenance_at(market, max(view.at for view in views), panel.hashes)
+
+    task = DecideTask(instants={view.ticker: view.at for view in views}, portfolio=portfolio)
+    source = Provenance.at(market, max(view.at for view in views), pool.digests)
     window = Window(first=min(each.date for each in decisions), last=max(each.date for each in decisions))
-    manifest = RunManifest.of(workspace, task, window, settings, source, decide_figures(decisions, orders))
-    run_id = _log_run(workspace, manifest, decisions, panel.usage)
-    return DecideResult(decisions, orders, path, panel.usage, panel.notice, run_id)
+    manifest = RunManifest.of(
+        workspace.home, task, window, settings, source, decide_figures(decisions, orders)
+    )
+    run_id = record_decisions(workspace.mlruns, manifest, decisions, pool.usage, workspace.cluster)
+    return DecideResult(decisions, orders, path, pool.usage, pool.notice, run_id)
+
+
+def size_decisions(
+    market: Market, decisions: Sequence[Decided], portfolio: Portfolio | None, settings: Settings
+) -> list[SizedOrder]:
+    """`market` must hold the portfolio's tickers too. With no portfolio the account is all cash."""
+    portfolio = portfolio or Portfolio(cash=settings.account.cash)
+    tickers = sorted({*portfolio.positions, *(decision.ticker for decision in decisions)})
+    at = pd.Timestamp(max(decision.as_of for decision in decisions))
+    closes = {ticker: _last_close(market, ticker, at) for ticker in tickers}
+    returns = daily_returns(market.until(at), tickers).to_numpy(float)
+    return size_orders(decisions, portfolio, closes, returns, settings.limits)
 
 
 def decide_figures(decisions: Sequence[Decision], orders: Sequence[SizedOrder]) -> dict[str, object]:
@@ -93,24 +102,6 @@ def decide_figures(decisions: Sequence[Decision], orders: Sequence[SizedOrder]) 
         | {"weight_after": order.weight_after, "steps": digest(each.steps)[:12]}
         for each, order in zip(decisions, orders, strict=True)
     }
-
-
-def _log_run(workspace: Workspace, manifest: RunManifest, decisions: Sequence[Decision], usage: Usage) -> str:
-    source, window, settings = manifest.provenance, manifest.window, manifest.settings
-    tokens = count_tokens(decisions)
-    entry = Entry(
-        params=run_params(Mode.DESK, source, window, settings),
-        metrics=numbers_in({"outcomes": count_outcomes(decisions), "nominal_tokens": tokens, "usage": usage}),
-        datasets=[source.dataset(window, "decide")],
-        manifest=manifest.text,
-    )
-    tags = {"kind": "decide", "outcomes": ", ".join(f"{each.ticker} {each.outcome}" for each in decisions)}
-    tags |= {"cluster": workspace.cluster} if workspace.cluster else {}
-    experiment = Experiment(workspace.mlruns, DECISIONS)
-    with experiment.new_run(run_name("decide", source, window, settings, manifest.inputs), tags) as run_id:
-        experiment.log(run_id, entry)
-        write_traces(experiment, [*map(decision_span, decisions)], run_id)
-    return run_id
 
 
 def _require_current(market: Market) -> None:
@@ -136,3 +127,12 @@ def _view(market: Market, ticker: str, at: pd.Timestamp | None) -> MarketView:
             f"{closes.index[0].date()} to {closes.index[-1].date()}). Change --as-of, or import prices."
         )
     return market.view(ticker, at)
+
+
+def _last_close(market: Market, ticker: str, at: pd.Timestamp) -> float:
+    if ticker not in market.tickers or (bars := market.view(ticker, at).prices()).empty:
+        raise BadInputError(
+            f"The portfolio holds {ticker}, which has no price by {at:%Y-%m-%d}. Import its prices, "
+            "or remove it from the file."
+        )
+    return float(bars["close"].iloc[-1])

@@ -65,29 +65,29 @@ def run_exam(
     roster = Roster(settings)
     roster.check_grammars()
     with closing(
-        ModelPool(workspace, settings.models.model_copy(update={"quick": name, "deep": name}))
-    ) as panel:
-        examiner = Examiner(roster, Transcript(Models(panel.clients, panel.usage)))
+        workspace.open_models(settings.models.model_copy(update={"quick": name, "deep": name}))
+    ) as pool:
+        examiner = Examiner(roster, Transcript(Models(pool.clients, pool.usage)))
         sitting = _read_own(examiner, roster, *own_cases) if own_cases else _sit(examiner, roster)
         reading, marks = run_to_end(sitting)
-    usage, path = panel.usage, _certificate_path(workspace, panel, Tier.QUICK)
+    usage, path = pool.usage, _certificate_path(workspace, pool, Tier.QUICK)
     earlier, computed = _read_certificate(path), usage.computed_tokens
     speed = computed / usage.model_seconds if computed else earlier.tokens_per_second
     certificate = StoredScores(marks=earlier.marks | marks, tokens_per_second=speed)
     write_whole(path, certificate.model_dump_json(indent=1))
-    return ExamResult(panel.clients[Tier.QUICK].name, reading, list(marks.values()), speed, usage)
+    return ExamResult(pool.clients[Tier.QUICK].name, reading, list(marks.values()), speed, usage)
 
 
 def warn_of_unfit(
-    workspace: Workspace, panel: ModelPool, candidates: Iterable[DeskSettings], seconds: float | None
+    workspace: Workspace, pool: ModelPool, candidates: Iterable[DeskSettings], seconds: float | None
 ) -> list[str]:
     """For each model that these settings give a role: its exam marks, or else those of a short screening."""
     rosters = [Roster(each) for each in candidates]
     configs = {(config.tier, config.key): (config, roster) for roster in rosters for config in roster.configs}
-    kept = {tier: _read_certificate(_certificate_path(workspace, panel, tier)).marks for tier in Tier}
+    kept = {tier: _read_certificate(_certificate_path(workspace, pool, tier)).marks for tier in Tier}
 
     async def marks_of(config: RoleConfig, roster: Roster) -> ExamScores:
-        examiner = Examiner(roster, Transcript(Models(panel.clients, panel.usage)))
+        examiner = Examiner(roster, Transcript(Models(pool.clients, pool.usage)))
         return kept[config.tier].get(config.key) or await examiner.screen(config, _SCREENING_PAIRS)
 
     async def all_marks() -> list[ExamScores]:
@@ -101,7 +101,7 @@ def warn_of_unfit(
     failed: dict[str, list[str]] = {}
     for (tier, _), marks in zip(configs, found, strict=True):
         if not marks.fit:
-            failed.setdefault(panel.clients[tier].name, []).append(label(marks.role))
+            failed.setdefault(pool.clients[tier].name, []).append(label(marks.role))
     warnings = [
         f"{model} fails the exam as {', '.join(dict.fromkeys(roles))}. Route such a role to another model; "
         f"`local-agents models exam --model {model}` gives the details."
@@ -140,8 +140,8 @@ async def _read_own(
     return Reading.of(*await examiner.read(readers[0], positive, negative)), {}
 
 
-def _certificate_path(workspace: Workspace, panel: ModelPool, tier: Tier) -> Path:
-    return workspace.exams / f"{panel.hashes[tier][:16]}.json"
+def _certificate_path(workspace: Workspace, pool: ModelPool, tier: Tier) -> Path:
+    return workspace.exams / f"{pool.digests[tier][:16]}.json"
 
 
 def _read_certificate(path: Path) -> StoredScores:

@@ -9,7 +9,7 @@ from local_agents.errors import BadInputError
 from local_agents.market.calendar.exchanges import NEW_YORK, exchange_of
 from local_agents.market.view import Market
 from local_agents.risk.sizing import SizedOrder
-from local_agents.tracking.manifest import Decide, RunManifest
+from local_agents.tracking.manifest import DecideTask, RunManifest
 
 _OF_THE_CALENDAR = {Safeguard.SHUT_DAY, Safeguard.MISSING_SESSIONS}
 _OF_THE_MODELS = ("nominal_tokens", "outcomes.")  # no fill changes what the desk decides
@@ -44,14 +44,14 @@ def fixes_behind(
     if not (manifest.predates_fixes and differing):
         return []
     fixes = []
-    if isinstance(manifest.task, Decide):
+    if isinstance(manifest.task, DecideTask):
         if any(order.note and _only_the_size_differs(order.ticker, differing) for order in replayed.orders):
             fixes.append(Fix("sizing", "a decision to buy does not sell, nor a decision to sell buy"))
     elif any(not any(part in figure for part in _OF_THE_MODELS) for figure in differing):
         fixes += [Fix(each.value, each.rule) for each in Safeguard if each in replayed.safeguards]
     # On daily bars with no desk, the exchange reaches a result only through its calendar.
     by_calendar = market.days_per_year != NEW_YORK.days_per_year or _OF_THE_CALENDAR & {*replayed.safeguards}
-    if relisted and (manifest.provenance.weights or not market.interval.daily or by_calendar):
+    if relisted and (manifest.provenance.digests or not market.interval.daily or by_calendar):
         fixes.append(Fix("exchange", exchange_rule(relisted)))
     return fixes
 

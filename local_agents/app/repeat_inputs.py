@@ -7,13 +7,13 @@ import pandas as pd
 
 from local_agents.app.repeat_fixes import exchange_rule, refused_since
 from local_agents.app.workspace import Workspace
+from local_agents.backtest.provenance import Provenance
 from local_agents.errors import BadInputError
 from local_agents.market.calendar.exchanges import NEW_YORK, exchange_of
 from local_agents.market.kinds import Kind
 from local_agents.market.view import Market
-from local_agents.strategies import desk as replay
-from local_agents.strategies.forward_test import journal_task
-from local_agents.tracking.manifest import Decide, Journal, RunManifest, input_files
+from local_agents.strategies.forward_test import JournalFile
+from local_agents.tracking.manifest import DecideTask, RunManifest, input_files
 
 
 def unchanged_market(workspace: Workspace, name: str, manifest: RunManifest) -> Market:
@@ -24,9 +24,9 @@ def unchanged_market(workspace: Workspace, name: str, manifest: RunManifest) -> 
     if not changes:
         market = _load(workspace, name, manifest)
         changes += _of_data(_in_dollars(market) if _was_in_dollars(market, manifest) else market, manifest)
-    files = input_files(manifest.task, manifest.settings if source.weights else None)
+    files = input_files(manifest.task, manifest.settings if source.digests else None)
     changes += [*_of_weights(workspace, manifest), *_differences("file", manifest.files, files)]
-    if isinstance(manifest.task, Journal) and market and not changes:
+    if isinstance(manifest.task, JournalFile) and market and not changes:
         changes += _of_journal(market, manifest, manifest.task)
     if market is None or changes:
         listed = "".join(f"\n  {each}" for each in changes)
@@ -82,14 +82,14 @@ def _closes_as_new_york(market: Market, ticker: str) -> bool:
 
 def _series(market: Market, manifest: RunManifest) -> dict[str, str]:
     """What became known after the run's end is no change."""
-    if isinstance(manifest.task, Decide):
-        return replay.provenance_at(market, pd.Timestamp(max(manifest.task.instants.values())), {}).series
-    return replay.provenance(market, manifest.window, {}).series
+    if isinstance(manifest.task, DecideTask):
+        return Provenance.at(market, pd.Timestamp(max(manifest.task.instants.values())), {}).series
+    return Provenance.of(market, manifest.window, {}).series
 
 
 def _of_data(market: Market, manifest: RunManifest) -> Iterator[str]:
     """With no desk only prices count."""
-    read = "" if manifest.provenance.weights else Kind.PRICES
+    read = "" if manifest.provenance.digests else Kind.PRICES
     before, after = (
         {name: digest for name, digest in each.items() if name.startswith(read)}
         for each in (manifest.provenance.series, _series(market, manifest))
@@ -98,7 +98,7 @@ def _of_data(market: Market, manifest: RunManifest) -> Iterator[str]:
 
 
 def _of_weights(workspace: Workspace, manifest: RunManifest) -> Iterator[str]:
-    for tier, before in manifest.provenance.weights.items():
+    for tier, before in manifest.provenance.digests.items():
         name = getattr(manifest.settings.models, tier)
         try:
             now = workspace.library.resolve(name).sha256
@@ -109,9 +109,9 @@ def _of_weights(workspace: Workspace, manifest: RunManifest) -> Iterator[str]:
             yield f"weights: the {tier} model {name} has changed (SHA-256 {before[:12]}, now {now[:12]})"
 
 
-def _of_journal(market: Market, manifest: RunManifest, task: Journal) -> Iterator[str]:
+def _of_journal(market: Market, manifest: RunManifest, task: JournalFile) -> Iterator[str]:
     try:
-        if journal_task(market, task.path, manifest.window) != task:
+        if JournalFile.of(task.path, task.build(manifest.settings).due(market, manifest.window)) != task:
             yield f"file: {task.path} has other entries in the run's window"
     except BadInputError as error:
         yield f"file: {error}"

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from local_agents.errors import BadInputError
-from local_agents.llm.model_files.library import ModelLibrary
+from local_agents.llm.model_files.library import ModelLibrary, models_folder
+from local_agents.llm.model_files.profiles import ModelSettings
 
 if TYPE_CHECKING:
+    from local_agents.llm.pool import ModelPool
     from local_agents.market.store.market_store import MarketStore
 
 
@@ -27,9 +29,15 @@ class Workspace:
         home = Path(home or os.environ.get("LOCAL_AGENTS_HOME", "")).expanduser().resolve()
         if home.exists() and not home.is_dir():
             raise BadInputError(f"{source} is {home}, which is not a folder. Name a folder.")
-        models = Path(models or os.environ.get("LOCAL_AGENTS_MODELS") or home / "models")
+        models = models.expanduser().resolve() if models else models_folder(home)
         cluster = cluster or os.environ.get("LOCAL_AGENTS_CLUSTER")
-        return cls(home, models.expanduser().resolve(), cluster=cluster)
+        return cls(home, models, cluster=cluster)
+
+    def open_models(self, settings: ModelSettings, cache: Path | None = None) -> "ModelPool":
+        """`cache` takes the place of the workspace's own. The caller closes the pool."""
+        from local_agents.llm.pool import ModelPool  # brings in numpy
+
+        return ModelPool(self.library, settings, cache or self.call_cache, self.cluster)
 
     @property
     def store(self) -> "MarketStore":
@@ -62,6 +70,21 @@ class Workspace:
     @property
     def backtest_decisions(self) -> Path:
         return self.backtests / "decisions"
+
+    def records(self) -> list[Path]:
+        """Those of `decide` and of `backtest`, oldest first."""
+        found = [*self.decisions.glob("*.json"), *self.backtest_decisions.glob("*.json")]
+        if not found:
+            raise BadInputError("No decision is stored in this workspace. Run `decide` or `backtest` first.")
+        return sorted(found, key=lambda path: (path.stat().st_mtime, path))
+
+    @property
+    def holdout_uses(self) -> Path:
+        return self.home / "data" / "looks"
+
+    @property
+    def export(self) -> Path:
+        return self.home / "data" / "export"
 
     @property
     def exams(self) -> Path:

@@ -1,14 +1,18 @@
-"""What a reader of a run's returns should know about its account, its fills and its data."""
+"""What a reader of a run's returns should know about its account, its decisions, its fills and its data."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import pandas as pd
 
 from local_agents.backtest.doubts import days_text, flag_data, tickers_text
 from local_agents.backtest.result import Cut, CutReason, Fill, FillReason, Simulation
+from local_agents.backtest.run import Backtest
 from local_agents.backtest.window import Window
+from local_agents.desk.decision import Outcome
 from local_agents.market.view import Market
+
+_ONE_SIDED = 0.9
 
 
 def flag_margin_calls(simulation: Simulation) -> list[str]:
@@ -21,9 +25,23 @@ def flag_margin_calls(simulation: Simulation) -> list[str]:
     return [" ".join(sentences)] if sentences else []
 
 
-def flag_doubts(market: Market, window: Window, runs: Iterable[Simulation], *, reads_text: bool) -> list[str]:
+def flag_doubts(market: Market, window: Window, runs: Iterable[Backtest], *, reads_text: bool) -> list[str]:
     """`runs` are all that the result shows, its baselines included."""
-    return [*flag_data(market, window, reads_text=reads_text), *_of_fills([*runs])]
+    return [*flag_data(market, window, reads_text=reads_text), *_of_fills([run.simulation for run in runs])]
+
+
+def flag_outcomes(outcomes: Mapping[Outcome, int]) -> list[str]:
+    """What a reader of the returns should know about the decisions behind them."""
+    total, flags = sum(outcomes.values()), []
+    if failed := outcomes[Outcome.FAILED]:
+        flags.append(f"{failed} of {total} decisions failed. They are not holds, and placed no order.")
+    commonest = max(outcomes, key=lambda outcome: outcomes[outcome])
+    if total > 1 and outcomes[commonest] / total >= _ONE_SIDED:
+        flags.append(
+            f"One outcome, {commonest}, makes up {outcomes[commonest] / total:.0%} of the {total} decisions, "
+            "so the result may say more about the settings than about the evidence."
+        )
+    return flags
 
 
 def _of_fills(runs: list[Simulation]) -> Iterator[str]:

@@ -2,31 +2,48 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import Self
 
 import pandas as pd
+from pydantic import ConfigDict, Field
 
 from local_agents.backtest.window import Window
 from local_agents.config import Frozen
 from local_agents.market.bar_times import days_of
 from local_agents.market.calendar.intervals import Interval
 from local_agents.market.view import Market
-from local_agents.tracking.store import Dataset
 
 _MOST_NAMED = 3
 
 
 class Provenance(Frozen):
-    """What a result was made from, besides its settings.
+    """`series` holds a SHA-256 for each kind of data and ticker, and `digests` one for each tier's model."""
 
-    `series` holds a SHA-256 for each kind of data and ticker, and `weights` one for each tier.
-    """
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     tickers: tuple[str, ...]
     simulated: bool
     interval: Interval
     series: dict[str, str]
-    weights: dict[str, str]
+    digests: dict[str, str] = Field(alias="weights")
+
+    @classmethod
+    def of(cls, market: Market, window: Window, digests: dict[str, str]) -> Self:
+        """The data hash stops at the window's end, so that importing later days does not change it."""
+        closes = [market.bars(ticker)["known_at"] for ticker in market.tickers]
+        known = pd.concat(each[days_of(market, each.index) <= pd.Timestamp(window.last)] for each in closes)
+        return cls.at(market, max(known, default=pd.Timestamp(window.last, tz="UTC")), digests)
+
+    @classmethod
+    def at(cls, market: Market, end: pd.Timestamp, digests: dict[str, str]) -> Self:
+        return cls(
+            tickers=tuple(sorted(market.tickers)),
+            simulated=market.simulated,
+            interval=market.interval,
+            series=market.until(end).fingerprints(),
+            digests=digests,
+        )
 
     @property
     def data_sha256(self) -> str:
@@ -38,42 +55,9 @@ class Provenance(Frozen):
 
     @property
     def short_label(self) -> str:
-        return _first_few(self.tickers) + (" (simulated)" if self.simulated else "")
-
-    @property
-    def tags(self) -> dict[str, str]:
-        return {"models": _pair(self.weights)} if self.weights else {}
-
-    def dataset(self, window: Window, context: str) -> Dataset:
-        name = f"{self.short_label} {in_words(window)}"
-        return Dataset(name, self.data_sha256[:12], context, {"interval": self.interval, **self.series})
+        return first_few(self.tickers) + (" (simulated)" if self.simulated else "")
 
 
-def in_words(window: Window) -> str:
-    return str(window.last) if window.first == window.last else f"{window.first} to {window.last}"
-
-
-def _first_few(words: Sequence[str]) -> str:
+def first_few(words: Sequence[str]) -> str:
     more = len(words) - _MOST_NAMED
     return " ".join(each[:40] for each in words[:_MOST_NAMED]) + (f" +{more}" if more > 0 else "")
-
-
-def _pair(weights: Mapping[str, str]) -> str:
-    return " ".join(digest[:12] for digest in weights.values())
-
-
-def provenance(market: Market, window: Window, weights: dict[str, str]) -> Provenance:
-    """The data hash stops at the window's end, so that importing later days does not change it."""
-    closes = [market.bars(ticker)["known_at"] for ticker in market.tickers]
-    known = pd.concat(each[days_of(market, each.index) <= pd.Timestamp(window.last)] for each in closes)
-    return provenance_at(market, max(known, default=pd.Timestamp(window.last, tz="UTC")), weights)
-
-
-def provenance_at(market: Market, end: pd.Timestamp, weights: dict[str, str]) -> Provenance:
-    return Provenance(
-        tickers=tuple(sorted(market.tickers)),
-        simulated=market.simulated,
-        interval=market.interval,
-        series=market.until(end).fingerprints(),
-        weights=weights,
-    )

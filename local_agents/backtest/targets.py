@@ -1,12 +1,12 @@
 """What a strategy hands to the simulation."""
 
 import datetime as dt
-from typing import Protocol, Self
+from typing import Self
 
 from pydantic import AwareDatetime, PositiveFloat, PositiveInt, model_validator
 
 from local_agents.config import Frozen
-from local_agents.risk.order import Order, Side, check_prices
+from local_agents.risk.order import Decided, Side, check_prices
 
 
 class Target(Frozen):
@@ -32,21 +32,6 @@ class Target(Frozen):
     def _check_prices(self) -> Self:
         check_prices(Side.of(self.weight or 0), self.zone, self.stop, self.target)
         return self
-
-
-class Decided(Protocol):
-    """What the simulation needs of a decision."""
-
-    @property
-    def ticker(self) -> str: ...
-    @property
-    def date(self) -> dt.date: ...
-    @property
-    def as_of(self) -> dt.datetime: ...
-    @property
-    def order(self) -> Order | None: ...
-    @property
-    def closes(self) -> Side | None: ...
 
 
 def target_of(decision: Decided, allowance: float, splits: float) -> Target:

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from local_agents.backtest.run import Backtest
 from local_agents.backtest.window import Window
 from local_agents.cli.findings import verdict_text
+from local_agents.desk.decision import count_outcomes
 from local_agents.report import study_findings as wording
 from local_agents.report.findings import process_lines
 from local_agents.report.terminal import paragraphs, table, usage_line
-from local_agents.tune.holdout import Holdout
-from local_agents.tune.result import LearnedCoordinator, Search, StudyResult
+from local_agents.tune.result import Holdout, LearnedCoordinator, Search, StudyResult
 from local_agents.tune.trial import Trial, pareto_front
 
 _TRIALS_SHOWN, _SETTINGS_SHOWN = 6, 8
@@ -18,8 +19,10 @@ def study_document(result: StudyResult) -> dict[str, Any]:
     holdout, insight = result.holdout, result.insight
     unseen: dict[str, Any] = {"metrics": None}
     if holdout:
-        unseen = vars(holdout.run) | dict(holdout.estimates) | {"process": holdout.process}
-        unseen["equity"] = [{"date": at, "equity": value} for at, value in holdout.equity.items()]
+        unseen = _run(holdout.run) | dict(holdout.estimates) | {"process": holdout.diagnostics}
+        unseen["equity"] = [
+            {"date": at, "equity": value} for at, value in holdout.run.simulation.equity.items()
+        ]
     folds = [
         _search(search) | {"holdout": _dates(search.split.holdout) | _fold_metrics(holdout, fold)}
         for fold, search in enumerate(result.searches)
@@ -35,10 +38,10 @@ def study_document(result: StudyResult) -> dict[str, Any]:
         "importance": insight.importance,
         "effects": insight.effects,
         "changed_no_decision": wording.idle_settings(insight),
-        "process": insight.process,
-        "holdout": _dates(result.plan.holdout) | unseen | {"looks": result.looks},
+        "process": insight.diagnostics,
+        "holdout": _dates(result.plan.holdout) | unseen | {"looks": result.holdout_uses},
         "walk_forward": folds if result.plan.definition.walk_forward else None,
-        "baselines": holdout.baselines if holdout else {},
+        "baselines": {name: _run(run) for name, run in holdout.baselines.items()} if holdout else {},
         "beats_vote": holdout.comparisons if holdout else {},
         "coordinator": result.coordinator and _learned(result.coordinator),
         "deflated_sharpe": insight.deflated_sharpe,
@@ -69,6 +72,14 @@ def study_text(result: StudyResult) -> str:
     )
 
 
+def _run(run: Backtest) -> dict[str, Any]:
+    return {
+        "metrics": run.metrics,
+        "outcomes": count_outcomes(run.decisions),
+        "nominal_tokens": run.nominal_tokens,
+    }
+
+
 def _dates(window: Window) -> dict[str, Any]:
     return {"from": window.first, "to": window.last}
 
@@ -84,7 +95,7 @@ def _search(search: Search) -> dict[str, Any]:
 
 
 def _fold_metrics(holdout: Holdout | None, fold: int) -> dict[str, Any]:
-    return {"metrics": holdout.legs[fold].simulation.metrics if holdout else None}
+    return {"metrics": holdout.run.folds[fold].metrics if holdout else None}
 
 
 def _trial(trial: Trial) -> dict[str, Any]:
@@ -105,7 +116,7 @@ def _learned(found: LearnedCoordinator) -> dict[str, Any]:
         "config": found.config,
         **dict(learned.settings.learning),
         **{name: getattr(training, name) for name in ("decisions", "branches", "emphasis", "gain", "curve")},
-        "holdout": vars(found.run) | {"net": found.net, "fixed_net": found.fixed_net},
+        "holdout": _run(found.run) | {"net": found.net, "fixed_net": found.fixed_net},
         "beats_fixed": found.comparison,
     }
 
@@ -129,6 +140,6 @@ def _holdout_text(result: StudyResult, holdout: Holdout) -> str:
         table(*wording.folds_table(result.searches, holdout)) if len(result.searches) > 1 else None,
         wording.holdout_line(result),
         table(*wording.holdout_table(holdout)),
-        "\n".join(process_lines(holdout.process)),
+        "\n".join(process_lines(holdout.diagnostics)),
         "\n".join(map(" ".join, wording.comparison_answers(holdout).items())),
     )

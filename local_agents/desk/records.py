@@ -1,15 +1,16 @@
 """Stores decisions whole, with every prompt and figure, and reads them back."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Self
 
 from pydantic import JsonValue
 from pydantic_core import to_json
 
-from local_agents.app.workspace import Workspace
 from local_agents.config import Frozen
 from local_agents.desk.decision import Decision
+from local_agents.desk.settings import DeskSettings
 from local_agents.errors import BadInputError
 from local_agents.market.calendar.intervals import DAILY, Interval
 from local_agents.risk.sizing import SizedOrder
@@ -27,6 +28,24 @@ class Record(Frozen):
     interval: Interval = DAILY
     decisions: tuple[Decision, ...]
     sizing: tuple[SizedOrder, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        settings: DeskSettings,
+        digests: dict[str, str],
+        interval: Interval,
+        decisions: Sequence[Decision],
+        sizing: Sequence[SizedOrder] = (),
+    ) -> Self:
+        values = settings.model_dump(mode="json")
+        return cls(
+            settings=values,
+            weights=digests,
+            interval=interval,
+            decisions=tuple(decisions),
+            sizing=tuple(sizing),
+        )
 
 
 def store_record(folder: Path, name: str, record: Record) -> Path:
@@ -48,14 +67,6 @@ def _json_pieces(record: Record) -> Iterator[bytes]:
     for place, decision in enumerate(record.decisions):
         yield (b",\n  " if place else b"\n  ") + to_json(decision, indent=1).replace(b"\n", b"\n  ")
     yield b"\n " + tail
-
-
-def stored_records(workspace: Workspace) -> list[Path]:
-    """Those of `decide` and of `backtest`, oldest first."""
-    found = [*workspace.decisions.glob("*.json"), *workspace.backtest_decisions.glob("*.json")]
-    if not found:
-        raise BadInputError("No decision is stored in this workspace. Run `decide` or `backtest` first.")
-    return sorted(found, key=lambda path: (path.stat().st_mtime, path))
 
 
 def read_record(path: Path) -> Record:

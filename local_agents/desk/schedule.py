@@ -7,12 +7,24 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from local_agents.desk.settings import ScheduleSettings
+from local_agents.errors import BadInputError
 from local_agents.market.calendar.exchanges import exchange_of
 from local_agents.market.returns import bar_returns
-from local_agents.market.view import Market, MarketView
+from local_agents.market.view import LOOKBACK_BARS, Market, MarketView
 
 _EPOCH = np.datetime64("1900-01-05")  # a Friday, so that every fifth weekday is the end of a week
 _MOVE_BARS = 20
+
+
+def due_views(market: Market, first: date, last: date, schedule: ScheduleSettings) -> list[MarketView]:
+    """As `decision_views`, for a run: it is refused with none, or with prices that could mislead the desk."""
+    market.require_explained(first, last, lookback=LOOKBACK_BARS)
+    if not (views := decision_views(market, first, last, schedule)):
+        raise BadInputError(
+            f"No decision falls in {first} to {last}: no bar comes before it and it is shorter "
+            "than schedule.every. Widen the window."
+        )
+    return views
 
 
 def decision_views(market: Market, first: date, last: date, schedule: ScheduleSettings) -> list[MarketView]:

@@ -9,16 +9,16 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
-from local_agents.app.workspace import Workspace
 from local_agents.config import validated
 from local_agents.desk.decision import Decision, Outcome
-from local_agents.desk.records import Record, read_record, stored_records
+from local_agents.desk.records import Record, read_record
 from local_agents.desk.settings import TraderSettings
 from local_agents.errors import BadInputError
 from local_agents.learning.files import Row, check_replaceable, write_folder
 from local_agents.learning.outcomes import Hindsight, Matured
 from local_agents.learning.turns import sign, turn_of
 from local_agents.market.calendar.intervals import Interval
+from local_agents.market.store.market_store import MarketStore
 from local_agents.market.symbols import normalise_ticker
 
 _SAME_DECISION = {"ticker", "as_of", "outcome", "order", "closes", "leans", "steps"}
@@ -57,15 +57,14 @@ class ExportResult:
 
 
 def run_export(
-    workspace: Workspace, request: ExportRequest, records: Sequence[Path] = (), folder: Path | None = None
+    store: MarketStore, request: ExportRequest, records: Sequence[Path], folder: Path
 ) -> ExportResult:
-    folder = (folder or workspace.home / "data" / "export").resolve()
+    folder = folder.resolve()
     check_replaceable(folder)
     if request.horizon is not None and request.horizon < 1:
         raise BadInputError(f"--horizon is {request.horizon}. Give a number of bars from 1 up.")
-    paths = records or stored_records(workspace)
-    pairs = _Pairs(workspace, request)
-    for path in paths:
+    pairs = _Pairs(store, request)
+    for path in records:
         pairs.add(path, read_record(path))
     if not pairs.decisions:
         raise BadInputError(_why_nothing(pairs.left_out))
@@ -86,11 +85,11 @@ def run_export(
 
 
 class _Pairs:
-    def __init__(self, workspace: Workspace, request: ExportRequest) -> None:
+    def __init__(self, store: MarketStore, request: ExportRequest) -> None:
         self.decisions: list[Row] = []
         self.examples: list[Row] = []
         self.left_out = dict.fromkeys(LeftOut, 0)
-        self._store, self._request = workspace.store, request
+        self._store, self._request = store, request
         self._tickers = set(map(normalise_ticker, request.tickers))
         self._priced = {(series.ticker, series.interval) for series in self._store.catalogue()}
         self._hindsight: dict[tuple[str, Interval], Hindsight] = {}

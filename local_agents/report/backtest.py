@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from math import isclose
 
@@ -28,39 +28,39 @@ from local_agents.report.html import (
     write_page,
 )
 from local_agents.risk.order import Side
-from local_agents.strategies.assessment import BacktestResult
+from local_agents.strategies.assessment import RecordedBacktest
 
 # Past these a browser grows slow. The page says what it left out, and where that is.
 MOST_DECISIONS, MOST_FILLS, MOST_CHARTS = 3000, 3000, 12
 
 
-def write_backtest_page(result: BacktestResult, market: Market, baselines: Mapping[str, Simulation]) -> None:
-    played, simulation = result.played, result.played.simulation
-    runs = {played.strategy: simulation} | {
-        name: each for name, each in baselines.items() if name != played.strategy
+def write_backtest_page(result: RecordedBacktest) -> None:
+    run, simulation, desk, market = result.run, result.run.simulation, result.desk, result.market
+    runs = {result.strategy: simulation} | {
+        name: each.simulation for name, each in result.baselines.items() if name != result.strategy
     }
     performance: list[Block] = [
         Charts([equity_chart({name: each.returns for name, each in runs.items()})]),
         Lead(metrics_table({name: each.metrics for name, each in runs.items()})),
         Aside(sections.METRICS),
     ]
-    listed = sorted(played.decisions, key=lambda each: each.as_of)[-MOST_DECISIONS:]
+    listed = sorted(run.decisions, key=lambda each: each.as_of)[-MOST_DECISIONS:]
     parts = [Section("Performance", performance), Section("Trades", [*_trades(simulation, market, listed)])]
-    if played.process:
-        parts.append(Section("Process", sections.process_blocks(played.process)))
-    elif played.strategy == "journal":
-        parts.append(Section("Process", [Prose([f"Decisions: {outcomes_text(played.outcomes)}."])]))
+    if desk.diagnostics:
+        parts.append(Section("Process", sections.process_blocks(desk.diagnostics)))
+    elif result.strategy == "journal":
+        parts.append(Section("Process", [Prose([f"Decisions: {outcomes_text(run.outcomes)}."])]))
     if listed:
-        parts.append(Section("Decisions", [*_decisions(listed, len(played.decisions))]))
-    record = {"Record": played.record.name} if played.record else {}
+        parts.append(Section("Decisions", [*_decisions(listed, len(run.decisions))]))
+    record = {"Record": desk.path.name} if desk.path else {}
     page = Page(
         kind="Backtest",
-        title=f"{played.strategy} on {sections.tickers_text(result.provenance)}",
-        subtitle=f"{result.window.first} to {result.window.last}, {result.interval} bars",
+        title=f"{result.strategy} on {sections.tickers_text(result.provenance)}",
+        subtitle=f"{run.window.first} to {run.window.last}, {market.interval} bars",
         simulated=result.provenance.simulated,
         judgement=result.judgement,
         findings=estimate_lines(result.estimates),
-        warnings=[*filter(None, [played.notice]), *played.flags],
+        warnings=[*filter(None, [desk.notice]), *result.flags],
         sections=parts,
         sources=sections.sources(result.run_id, result.provenance) | record,
     )

@@ -30,5 +30,5 @@ def sources(run_id: str, provenance: Provenance) -> dict[str, str]:
         "MLflow run": run_id,
         "Tickers": " ".join(provenance.tickers),
         "Data, SHA-256": provenance.data_sha256,
-        **{f"{tier.capitalize()} model, SHA-256": digest for tier, digest in provenance.weights.items()},
+        **{f"{tier.capitalize()} model, SHA-256": digest for tier, digest in provenance.digests.items()},
     }

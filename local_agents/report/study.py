@@ -24,9 +24,8 @@ from local_agents.report.html import (
     Section,
     write_page,
 )
-from local_agents.tune.holdout import Holdout
 from local_agents.tune.importance import Effect
-from local_agents.tune.result import Chosen, LearnedCoordinator, Search, StudyResult
+from local_agents.tune.result import Chosen, Holdout, LearnedCoordinator, Search, StudyResult
 from local_agents.tune.trial import pareto_front
 
 MOST_TRIALS, _MOST_CURVES = 1000, 40
@@ -53,7 +52,7 @@ def write_study_page(result: StudyResult) -> None:
         parts += [
             Section("Search against holdout", [*against]),
             Section("The holdout against its baselines", [*_holdout(result, holdout)]),
-            Section("The desk's process on the holdout", sections.process_blocks(holdout.process)),
+            Section("The desk's process on the holdout", sections.process_blocks(holdout.diagnostics)),
         ]
     if result.coordinator:
         parts.append(Section("The learned coordinator", [*_coordinator(result.coordinator)]))
@@ -130,8 +129,8 @@ def _search_against_holdout(
     market = result.plan.market
     days = days_of(market, elapsed_starts(market, bar_starts(market, result.search.split.search))).unique()
     folds = [
-        (each.chosen.trial.metrics.sharpe or 0, leg.simulation.metrics.sharpe or 0)
-        for each, leg in zip(result.searches, holdout.legs, strict=True)
+        (each.chosen.trial.metrics.sharpe or 0, fold.metrics.sharpe or 0)
+        for each, fold in zip(result.searches, holdout.run.folds, strict=True)
         if each.chosen
     ]
     trials = [pd.Series(trial.returns, days) for trial in result.search.trials[:_MOST_CURVES]]
@@ -148,7 +147,7 @@ def _search_against_holdout(
 
 
 def _holdout(result: StudyResult, holdout: Holdout) -> Iterator[Block]:
-    rivals = {name: holdout.simulations[name].returns for name in holdout.baselines}
+    rivals = {name: run.simulation.returns for name, run in holdout.baselines.items()}
     yield Prose([f"{wording.holdout_line(result)}."])
     yield Cards(wording.comparison_answers(holdout))
     yield Charts([equity_chart({"chosen": _returns(holdout)} | rivals)])
@@ -157,7 +156,7 @@ def _holdout(result: StudyResult, holdout: Holdout) -> Iterator[Block]:
 
 
 def _returns(holdout: Holdout) -> pd.Series:
-    return pd.concat([leg.simulation.returns for leg in holdout.legs])
+    return pd.concat([fold.simulation.returns for fold in holdout.run.folds])
 
 
 def _coordinator(found: LearnedCoordinator) -> Iterator[Block]:

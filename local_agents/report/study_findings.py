@@ -7,9 +7,8 @@ from local_agents.backtest.statistics import Answer, SharpeComparison
 from local_agents.desk.roles import label
 from local_agents.report.blocks import METRIC_HEADINGS, Table, metric_cells
 from local_agents.report.findings import interval_text, lean_lines
-from local_agents.tune.holdout import Holdout
 from local_agents.tune.importance import Effect
-from local_agents.tune.result import Insight, LearnedCoordinator, Search, StudyResult
+from local_agents.tune.result import Holdout, Insight, LearnedCoordinator, Search, StudyResult
 from local_agents.tune.trial import Trial, TrialState, pareto_front
 
 CALMAR_FLOOR = f"The Calmar objective counts a drawdown under {DRAWDOWN_FLOOR_PERCENT:g}% as that much."
@@ -32,7 +31,8 @@ def search_line(result: StudyResult) -> str:
 
 def holdout_line(result: StudyResult) -> str:
     window = result.plan.holdout
-    return f"Holdout, {window.first} to {window.last}, unseen by the search. Looks so far: {result.looks}"
+    uses = f"Uses of these days so far: {result.holdout_uses}"
+    return f"Holdout, {window.first} to {window.last}, unseen by the search. {uses}"
 
 
 def trials_table(search: Search, keys: Sequence[str], most: int) -> Table:
@@ -71,7 +71,7 @@ def influence_lines(insight: Insight) -> list[str]:
     lines = [f"Most important for Sharpe: {', '.join(important)}."] if important else []
     if idle := idle_settings(insight):
         lines.append(f"Changed no decision of the chosen trial: {', '.join(idle)}.")
-    return lines + (lean_lines(insight.process, "The chosen trial's") if insight.process else [])
+    return lines + (lean_lines(insight.diagnostics, "The chosen trial's") if insight.diagnostics else [])
 
 
 def luck_lines(insight: Insight) -> list[str]:
@@ -87,15 +87,15 @@ def folds_table(searches: Sequence[Search], holdout: Holdout) -> Table:
     rows = [
         [
             fold,
-            *map(str, (search.split.search.last, leg.window.first, leg.window.last)),
+            *map(str, (search.split.search.last, run.window.first, run.window.last)),
             *(
                 (search.chosen.trial.number, search.chosen.trial.metrics.sharpe)
                 if search.chosen
                 else (None, None)
             ),
-            *(leg.simulation.metrics.sharpe, leg.simulation.metrics.cr),
+            *(run.metrics.sharpe, run.metrics.cr),
         ]
-        for fold, (search, leg) in enumerate(zip(searches, holdout.legs, strict=True), start=1)
+        for fold, (search, run) in enumerate(zip(searches, holdout.run.folds, strict=True), start=1)
     ]
     days = ("search\nto", "unseen\nfrom", "unseen\nto")
     return Table(("fold", *days, "chosen\ntrial", "search\nSharpe", "unseen\nSharpe", "unseen\nCR %"), rows)
@@ -113,7 +113,7 @@ def comparison_answers(holdout: Holdout) -> dict[str, str]:
     for name, question in _QUESTIONS.items():
         if comparison := holdout.comparisons.get(name):
             cost = runs[name].nominal_tokens / max(runs["vote"].nominal_tokens, 1)
-            answers[question] = f"{_answer(contest)} for {cost:.1f} times the tokens."
+            answers[question] = f"{_answer(comparison)} for {cost:.1f} times the tokens."
         elif {name, "vote"} & {*holdout.skipped}:
             answers[question] = "Not tested: the budget ran out."
         else:
@@ -127,7 +127,7 @@ def learned_lines(found: LearnedCoordinator) -> list[str]:
     return [
         f"The coordinator learned from {training.decisions:,} decisions. "
         f"Analysts' weights: {weights or 'unchanged'}.",
-        f"Did it beat the chosen settings? {_answer(found.contest)}.",
+        f"Did it beat the chosen settings? {_answer(found.comparison)}.",
         f"{learning.reward.capitalize()} less {learning.token_price:g} for each 1,000 tokens a decision: "
         f"{found.net:.2f} learned, {found.fixed_net:.2f} chosen.",
     ]

@@ -1,7 +1,8 @@
 """The terms of an order, apart from any ticker, date or portfolio."""
 
+import datetime as dt
 from enum import StrEnum
-from typing import Literal, Self
+from typing import Literal, Protocol, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
@@ -70,3 +71,18 @@ def check_prices(
             raise ValueError(
                 f"the {name} ({price:g}) of a {side} must be {beyond} the {next_name} ({next_price:g})"
             )
+
+
+class Decided(Protocol):
+    """What sizing and the simulation need of a decision."""
+
+    @property
+    def ticker(self) -> str: ...
+    @property
+    def date(self) -> dt.date: ...
+    @property
+    def as_of(self) -> dt.datetime: ...
+    @property
+    def order(self) -> Order | None: ...
+    @property
+    def closes(self) -> Side | None: ...

@@ -1,22 +1,17 @@
 """Turns decisions into shares to trade, for a given portfolio and under the simulation's own limits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat
 
-from local_agents.backtest.result import CutReason
-from local_agents.backtest.simulator.prices import daily_returns
-from local_agents.backtest.targets import Decided
 from local_agents.config import Frozen
 from local_agents.errors import BadInputError
-from local_agents.market.view import Market
 from local_agents.risk.limits import LimitSettings
-from local_agents.risk.order import Side
+from local_agents.risk.order import Decided, Side
 from local_agents.risk.portfolio import DUST, LIMIT_NAMES, PortfolioLimits, limit_weights
-from local_agents.settings import Settings
 
 
 class Portfolio(Frozen):
@@ -28,7 +23,7 @@ class Portfolio(Frozen):
 
 
 class SizedCut(Frozen):
-    limit: CutReason | Literal["allow_short"]
+    limit: Literal["max_drawdown", "max_weight", "max_added_var", "max_gross", "allow_short"]
     before: float
     after: float
     why: str
@@ -51,16 +46,14 @@ class SizedOrder(Frozen):
 
 
 def size_orders(
-    market: Market, decisions: Sequence[Decided], portfolio: Portfolio | None, settings: Settings
+    decisions: Sequence[Decided],
+    portfolio: Portfolio,
+    closes: Mapping[str, float],
+    returns: NDArray[np.float64],
+    settings: LimitSettings,
 ) -> list[SizedOrder]:
-    """One for each decision. `market` must hold the portfolio's tickers too, which share the equity.
-
-    With no portfolio the account is all cash.
-    """
-    portfolio = portfolio or Portfolio(cash=settings.account.cash)
-    tickers = sorted({*portfolio.positions, *(decision.ticker for decision in decisions)})
-    at = pd.Timestamp(max(decision.as_of for decision in decisions))
-    prices = np.array([_last_close(market, ticker, at) for ticker in tickers])
+    """One for each decision. Each ticker held or decided on has one of `closes` and a column of `returns`."""
+    tickers, prices = list(closes), np.array(list(closes.values()))
     shares = np.array([portfolio.positions.get(ticker, 0.0) for ticker in tickers])
     equity = portfolio.cash + float(shares @ prices)
     if equity <= 0:
@@ -68,7 +61,7 @@ def size_orders(
             f"The portfolio is worth {equity:,.2f}, so nothing can be sized. Check its cash, which includes "
             "what short sales brought in."
         )
-    limits = PortfolioLimits.of(settings.limits, len(tickers))
+    limits = PortfolioLimits.of(settings, len(tickers))
     held = shares * prices / equity
     wanted, forced, notes = held.copy(), dict[int, tuple[SizedCut, ...]](), dict[int, str]()
     for decision in decisions:
@@ -78,13 +71,12 @@ def size_orders(
             # A flat order is a verdict down, in a run that may not go short.
             direction = 1 if order.side is Side.LONG else -1
             if direction * (held[column] - asked) > DUST:
-                wanted[column], forced[column] = _what_may_stay(held[column], order.side, settings.limits)
+                wanted[column], forced[column] = _what_may_stay(held[column], order.side, settings)
                 if abs(wanted[column] - asked) > DUST:
                     notes[column] = _note(wanted[column], asked)
         elif decision.closes is Side.of(held[column]):
             wanted[column] = 0
     drawdown = max(1 - equity / (portfolio.peak_equity or equity), 0)
-    returns = daily_returns(market.until(at), tickers).to_numpy(float)
     steps = limit_weights(held, wanted, returns, drawdown, limits) + 0.0  # no -0.0 for a short cut to nothing
     changes = np.where(abs(steps[-1] - held) < DUST, 0.0, (steps[-1] - held) * equity / prices)
     reasons = _reasons(limits, drawdown)
@@ -100,7 +92,7 @@ def size_orders(
             cuts=forced.get(column, ())
             + tuple(
                 SizedCut(
-                    limit=CutReason(name),
+                    limit=name,
                     before=before,
                     after=after,
                     why=f"Cut from {before:.1%} to {after:.1%} of equity: {reasons[name]}.",
@@ -130,21 +122,12 @@ def _what_may_stay(held: float, side: Side, limits: LimitSettings) -> tuple[floa
         f"Cut from {held:.1%} to {most:.1%} of equity: limits.max_weight lets one ticker take "
         f"{limits.max_weight:.1%}."
     )
-    return most, (SizedCut(limit=CutReason.MAX_WEIGHT, before=held, after=most, why=why),)
+    return most, (SizedCut(limit="max_weight", before=held, after=most, why=why),)
 
 
 def _note(stays: float, asked: float) -> str:
     rule = "A decision to buy does not sell" if stays > 0 else "A decision to sell does not buy"
     return f"{rule}: the position stays at {stays:.1%} of equity, though the order asks for {asked:.1%}."
-
-
-def _last_close(market: Market, ticker: str, at: pd.Timestamp) -> float:
-    if ticker not in market.tickers or (bars := market.view(ticker, at).prices()).empty:
-        raise BadInputError(
-            f"The portfolio holds {ticker}, which has no price by {at:%Y-%m-%d}. Import its prices, "
-            "or remove it from the file."
-        )
-    return float(bars["close"].iloc[-1])
 
 
 def _reasons(limits: PortfolioLimits, drawdown: float) -> dict[str, str]:

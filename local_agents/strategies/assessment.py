@@ -1,53 +1,73 @@
-"""What a backtest gives back."""
+"""A backtest set against the baselines and judged, and what the `backtest` command makes of that."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from local_agents.backtest.metrics import Metrics
+import pandas as pd
+
 from local_agents.backtest.provenance import Provenance
-from local_agents.backtest.result import Simulation
-from local_agents.backtest.statistics import Estimates
-from local_agents.backtest.verdict import Judgement
-from local_agents.backtest.window import Window
-from local_agents.desk.decision import Decision, Outcome
+from local_agents.backtest.run import Backtest
+from local_agents.backtest.statistics import Estimates, estimate
+from local_agents.backtest.verdict import Judgement, judge
+from local_agents.desk.decision import count_made, is_one_sided
 from local_agents.llm.model import Usage
-from local_agents.market.calendar.intervals import Interval
+from local_agents.market.view import Market
+from local_agents.settings import Settings
+from local_agents.strategies.baselines import BASELINES, BUY_AND_HOLD
 from local_agents.strategies.diagnostics import Diagnostics
+from local_agents.strategies.named import NamedStrategy
 
 
 @dataclass(frozen=True)
-class Played:
-    """A strategy's part of the result. Only the desk has decisions, a record and models."""
-
-    strategy: str
-    simulation: Simulation
-    outcomes: dict[Outcome, int]
-    decisions: Sequence[Decision] = ()
-    record: Path | None = None
-    usage: Usage = field(default_factory=Usage)
-    weights: dict[str, str] = field(default_factory=dict)
-    notice: str | None = None
-    flags: Sequence[str] = ()
-    process: Diagnostics | None = None
-
-
-@dataclass(frozen=True)
-class BacktestResult:
-    played: Played
-    provenance: Provenance
-    window: Window
-    interval: Interval
-    baselines: dict[str, Metrics]
+class Assessment:
+    run: Backtest
+    baselines: dict[str, Backtest]
     judgement: Judgement
     estimates: Estimates
+
+
+def assess(
+    market: Market, run: Backtest, settings: Settings, prior_weights: pd.Series | None = None
+) -> Assessment:
+    """`prior_weights` is the average weight by ticker over the search window, where there was one."""
+    baselines = {
+        name: NamedStrategy(strategy=name).backtest(market, run.window, settings) for name in BASELINES
+    }
+    pair = run.simulation, baselines[BUY_AND_HOLD].simulation
+    return Assessment(
+        run,
+        baselines,
+        judge(*pair, market, count_made(run.outcomes), prior_weights, one_sided=is_one_sided(run.decisions)),
+        estimate(*pair, market.days_per_year, settings.account.risk_free_rate),
+    )
+
+
+@dataclass(frozen=True)
+class DeskRecord:
+    """What only a backtest of the desk has. `path` is its file of decisions."""
+
+    path: Path | None = None
+    diagnostics: Diagnostics | None = None
+    usage: Usage = field(default_factory=Usage)
+    notice: str | None = None
+    digests: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class RecordedBacktest(Assessment):
+    strategy: str
+    market: Market
+    provenance: Provenance
+    flags: list[str]
+    desk: DeskRecord
     run_id: str
     report: Path
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`groups` has, for each group of tickers, a result for each strategy."""
+    """The backtests of one definition. `groups` has, for each group of tickers, one for each strategy."""
 
-    groups: list[list[BacktestResult]]
+    name: str
+    groups: list[list[RecordedBacktest]]
     report: Path

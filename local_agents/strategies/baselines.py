@@ -1,24 +1,71 @@
-"""Strategies that need no model, with textbook parameters. Periods are in bars."""
+"""Strategies that need no model, with textbook parameters. Periods are in bars.
+
+They are free of the desk's limits, so that tuning those does not move the yardstick.
+"""
 
 import datetime as dt
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from local_agents.backtest.strategy import Plan, Strategy
 from local_agents.backtest.targets import Target
 from local_agents.backtest.window import Window, sessions
+from local_agents.desk.decision import Outcome
 from local_agents.market.bar_times import days_of
 from local_agents.market.view import Market
+from local_agents.settings import Settings
 
 BUY_AND_HOLD = "buy-and-hold"
-_LONGEST_RULE_BARS = 50
 
 
-def buy_and_hold(market: Market, window: Window) -> list[Target]:
+class BuyAndHold:
     """Equal weights, bought at the window's first open and never rebalanced."""
-    eve = sessions(market, window)[0].date() - dt.timedelta(days=1)
-    return [Target(date=eve, ticker=ticker, weight=1 / len(market.tickers)) for ticker in market.tickers]
+
+    lookback = 0
+
+    def plan(self, market: Market, window: Window) -> Plan:
+        eve, share = sessions(market, window)[0].date() - dt.timedelta(days=1), 1 / len(market.tickers)
+        return Plan([Target(date=eve, ticker=ticker, weight=share) for ticker in market.tickers])
+
+
+@dataclass(frozen=True)
+class Rule:
+    """An equal share of equity for each ticker, traded when its side changes.
+
+    `sides` gives 1, 0 or -1 for every one of a ticker's bars, from that bar and earlier ones.
+    """
+
+    sides: Callable[[pd.DataFrame], pd.Series]
+    settings: Settings
+    lookback: int = 50
+
+    def plan(self, market: Market, window: Window) -> Plan:
+        targets, decided, least = [], 0, -1 if self.settings.limits.allow_short else 0
+        first, last = sessions(market, window)[[0, -1]]
+        for ticker in market.tickers:
+            closes = market.bars(ticker)["known_at"]
+            days = days_of(market, closes.index)
+            # From the last close before the window to the last that a bar in it can fill.
+            start, end = max(days.searchsorted(first) - 1, 0), days.searchsorted(last, "right") - 1
+            if start == end:
+                continue
+            bars = market.view(ticker, closes.iloc[end - 1]).prices()
+            sides = self.sides(bars).clip(lower=least).to_numpy()[start:end]
+            decided += len(sides)
+            targets += [
+                Target(
+                    date=days[start + bar].date(),
+                    at=closes.iloc[start + bar],
+                    ticker=ticker,
+                    weight=sides[bar] / len(market.tickers),
+                )
+                for bar in np.flatnonzero(np.diff(sides, prepend=0))
+            ]
+        return Plan(targets, outcomes={Outcome.TRADE: len(targets), Outcome.HOLD: decided - len(targets)})
 
 
 def macd(bars: pd.DataFrame) -> pd.Series:
@@ -51,45 +98,14 @@ def sma(bars: pd.DataFrame) -> pd.Series:
     return _sign(bars["close"].rolling(20).mean() / bars["close"].rolling(50).mean() - 1)
 
 
-# Each gives a side for every bar (1, 0 or -1) from that bar and earlier ones.
-RULES: dict[str, Callable[[pd.DataFrame], pd.Series]] = {
-    "macd": macd,
-    "kdj-rsi": kdj_rsi,
-    "zmr": zmr,
-    "sma": sma,
+STRATEGIES: dict[str, Callable[[Settings], Strategy]] = {
+    BUY_AND_HOLD: lambda _: BuyAndHold(),
+    "macd": partial(Rule, macd),
+    "kdj-rsi": partial(Rule, kdj_rsi),
+    "zmr": partial(Rule, zmr),
+    "sma": partial(Rule, sma),
 }
-BASELINES = (BUY_AND_HOLD, *RULES)
-
-
-def lookback_of(strategy: str) -> int:
-    """How many bars from before its window a baseline reads."""
-    return _LONGEST_RULE_BARS if strategy in RULES else 0
-
-
-def follow_rule(name: str, market: Market, window: Window, allow_short: bool) -> tuple[list[Target], int]:
-    """An equal share for each change of side, and the number of closes at which the rule decided."""
-    targets, decided = [], 0
-    first, last = sessions(market, window)[[0, -1]]
-    for ticker in market.tickers:
-        closes = market.bars(ticker)["known_at"]
-        days = days_of(market, closes.index)
-        # From the last close before the window to the last that a bar in it can fill.
-        start, end = max(days.searchsorted(first) - 1, 0), days.searchsorted(last, "right") - 1
-        if start == end:
-            continue
-        bars = market.view(ticker, closes.iloc[end - 1]).prices()
-        sides = RULES[name](bars).clip(lower=-1 if allow_short else 0).to_numpy()[start:end]
-        decided += len(sides)
-        targets += [
-            Target(
-                date=days[start + bar].date(),
-                at=closes.iloc[start + bar],
-                ticker=ticker,
-                weight=sides[bar] / len(market.tickers),
-            )
-            for bar in np.flatnonzero(np.diff(sides, prepend=0))
-        ]
-    return targets, decided
+BASELINES = tuple(STRATEGIES)  # every result is shown beside these
 
 
 def _average(values: pd.Series, bars: int, alpha: float | None = None) -> pd.Series:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from local_agents.backtest.result import Simulation
+from local_agents.backtest.run import Backtest, join
 from local_agents.backtest.window import Window
 from local_agents.config import Frozen
 from local_agents.desk.decision import Decision, Outcome, count_outcomes
@@ -19,6 +20,8 @@ from local_agents.market.bar_times import days_of
 from local_agents.market.view import Market
 from local_agents.risk.entry import Status
 from local_agents.risk.order import Order
+from local_agents.settings import Settings
+from local_agents.strategies.desk import backtest_orders
 
 _QUANTILES = {"min": 0, "p10": 0.1, "median": 0.5, "p90": 0.9, "max": 1}
 _FORECASTS = ("lean", "outlook", "alone", "approval")
@@ -79,6 +82,18 @@ class DecisionOutcome(NamedTuple):
     decision: Decision
     move: float
     agreed: bool
+
+
+def diagnose_desk(market: Market, run: Backtest, settings_by_fold: Sequence[Settings]) -> Diagnostics:
+    outcomes, unvetoed = [], []
+    for fold, settings in zip(run.folds, settings_by_fold, strict=True):
+        outcomes += follow(market, fold.window, fold.decisions, settings)
+        placed = [
+            each.model_copy(update={"order": order}) if (order := vetoed_order(each)) else each
+            for each in fold.decisions
+        ]
+        unvetoed.append(backtest_orders(market, fold.window, placed, settings))
+    return measure_diagnostics(outcomes, run.simulation, join(unvetoed, market, settings.account).simulation)
 
 
 def follow(

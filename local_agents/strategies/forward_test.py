@@ -5,26 +5,23 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, Self
 
-from local_agents.app.backtest import conclude, flag_outcomes
-from local_agents.app.workspace import Workspace
-from local_agents.backtest.result import Simulation
+from local_agents.backtest.strategy import Plan
 from local_agents.backtest.targets import Target, target_of
 from local_agents.backtest.window import Window
 from local_agents.config import Frozen
-from local_agents.desk.decision import Outcome
 from local_agents.errors import BadInputError
 from local_agents.market.bar_status import session_bars
 from local_agents.market.bar_times import days_of, opens_of
-from local_agents.market.calendar.intervals import DAILY, Interval
+from local_agents.market.calendar.intervals import Interval
 from local_agents.market.symbols import normalise_ticker
 from local_agents.market.view import Market
+from local_agents.risk.limits import LimitSettings
 from local_agents.risk.portfolio import PortfolioLimits
 from local_agents.settings import Settings
-from local_agents.strategies import desk as replay
-from local_agents.strategies.assessment import BacktestResult, Played
+from local_agents.storage import digest
 from local_agents.strategies.journal import Entry, read_journal
-from local_agents.tracking.manifest import Journal, digest
 
 
 class LateEntry(Frozen):
@@ -37,91 +34,48 @@ class LateEntry(Frozen):
 
 
 @dataclass(frozen=True)
-class JournalResult:
-    """`backtest` is None while every entry is pending. The `late` entries are among the `scored`."""
-
-    scored: int
-    pending: int
-    late: list[LateEntry]
-    backtest: BacktestResult | None
-
-
-@dataclass(frozen=True)
-class _Due:
+class Due:
     entry: Entry
     day: dt.date
     fills_at: dt.datetime
 
 
-def backtest_journal(
-    workspace: Workspace,
-    settings: Settings,
-    path: Path,
-    tickers: Sequence[str] = (),
-    first: dt.date | None = None,
-    last: dt.date | None = None,
-    interval: Interval = DAILY,
-) -> JournalResult:
-    """With `tickers`, only their entries. The window runs from the first fill to the last stored day."""
-    entries = _select(read_journal(path), path, tickers, interval)
-    market = workspace.store.load(sorted({entry.ticker for entry in entries}), interval)
-    priced = [each for ticker in market.tickers for each in _place(market, ticker, entries)]
-    pending = len(entries) - len(priced)
-    if not priced:
-        return JournalResult(0, pending, [], None)
-    due = [each for each in priced if (first or dt.date.min) <= each.day <= (last or dt.date.max)]
-    if not due:
-        days = sorted(each.day for each in priced)
-        raise BadInputError(f"The entries of {path} fill from {days[0]} to {days[-1]}. Move --from and --to.")
+class JournalFile(Frozen):
+    """A journal grows, so `entries` is a hash of those that were scored."""
 
-    market = workspace.store.load(sorted({each.entry.ticker for each in due}), interval)
-    stored_to = max(days_of(market, market.bars(ticker).index[-1:])[0] for ticker in market.tickers)
-    window = Window(first=min(each.day for each in due), last=last or stored_to.date())
-    simulation = _replay(market, due, window, settings)
+    kind: Literal["journal"] = "journal"
+    path: Path
+    entries: str
 
-    counts = Counter(each.entry.outcome for each in due)
-    outcomes = {outcome: counts[outcome] for outcome in Outcome}
-    late = [
-        LateEntry(fills_at=each.fills_at, **each.entry.model_dump(include={"ticker", "as_of", "recorded_at"}))
-        for each in due
-        if each.entry.recorded_at > each.fills_at
-    ]
-    flags = flag_outcomes(outcomes)
-    if late:
-        flags.append(
-            f"{len(late)} of the {len(due)} scored entries were recorded after the open at which they fill, "
-            "so they are no forward test."
-        )
-    played = Played("journal", simulation, outcomes, flags=flags)
-    backtest = conclude(workspace, settings, market, window, played, _task(path, due))
-    return JournalResult(len(due), pending, late, backtest)
+    @classmethod
+    def of(cls, path: Path, due: Sequence[Due]) -> Self:
+        return cls(path=path, entries=digest([each.entry for each in due]))
+
+    def build(self, settings: Settings) -> "ForwardTest":
+        return ForwardTest(read_journal(self.path), settings.limits)
 
 
-def journal_task(market: Market, path: Path, window: Window) -> Journal:
-    return _task(path, _due_in(market, path, window))
+@dataclass(frozen=True)
+class ForwardTest:
+    entries: Sequence[Entry]
+    limits: LimitSettings
+    lookback = 0
+
+    def due(self, market: Market, window: Window | None = None) -> list[Due]:
+        """The entries whose next open is stored, and lies in the `window`."""
+        placed = (each for ticker in market.tickers for each in _place(market, ticker, self.entries))
+        return [each for each in placed if window is None or window.first <= each.day <= window.last]
+
+    def plan(self, market: Market, window: Window) -> Plan:
+        """Each entry carries its own allowance, so an equal share is not worked out again."""
+        due = self.due(market, window)
+        targets = [_target(market, each) for each in due if each.entry.order or each.entry.closes]
+        return Plan(targets, PortfolioLimits.of(self.limits, 1), Counter(each.entry.outcome for each in due))
 
 
-def replay_journal(market: Market, path: Path, window: Window, settings: Settings) -> Simulation:
-    return _replay(market, _due_in(market, path, window), window, settings)
-
-
-def _task(path: Path, due: Sequence[_Due]) -> Journal:
-    return Journal(path=path, entries=digest([each.entry for each in due]))
-
-
-def _due_in(market: Market, path: Path, window: Window) -> list[_Due]:
-    entries = _select(read_journal(path), path, market.tickers, market.interval)
-    placed = (each for ticker in market.tickers for each in _place(market, ticker, entries))
-    return [each for each in placed if window.first <= each.day <= window.last]
-
-
-def _replay(market: Market, due: Sequence[_Due], window: Window, settings: Settings) -> Simulation:
-    """Each entry carries its own allowance, so an equal share is not worked out again."""
-    targets = [_target(market, each) for each in due if each.entry.order or each.entry.closes]
-    return replay.replay_targets(market, window, targets, settings, PortfolioLimits.of(settings.limits, 1))
-
-
-def _select(entries: Sequence[Entry], path: Path, tickers: Sequence[str], interval: Interval) -> list[Entry]:
+def select_entries(
+    entries: Sequence[Entry], path: Path, tickers: Sequence[str], interval: Interval
+) -> list[Entry]:
     held = sorted({(entry.ticker, entry.interval) for entry in entries})
     wanted = set(map(normalise_ticker, tickers)) or {ticker for ticker, each in held if each == interval}
     missing = sorted(ticker for ticker in wanted if (ticker, interval) not in held)
@@ -134,18 +88,19 @@ def _select(entries: Sequence[Entry], path: Path, tickers: Sequence[str], interv
     return [entry for entry in entries if entry.ticker in wanted and entry.interval == interval]
 
 
-def _place(market: Market, ticker: str, entries: Sequence[Entry]) -> list[_Due]:
+def _place(market: Market, ticker: str, entries: Sequence[Entry]) -> list[Due]:
     """A decision taken during a session has seen more than that session's open, so it fills at the next."""
     starts = session_bars(market, ticker).index
     opens, days = opens_of(market, ticker, starts), days_of(market, starts).date
     return [
-        _Due(entry, days[bar], opens[bar].to_pydatetime())
+        Due(entry, days[bar], opens[bar].to_pydatetime())
         for entry in entries
-        if entry.ticker == ticker and (bar := opens.searchsorted(entry.as_of)) < len(opens)
+        if (entry.ticker, entry.interval) == (ticker, market.interval)
+        and (bar := opens.searchsorted(entry.as_of)) < len(opens)
     ]
 
 
-def _target(market: Market, due: _Due) -> Target:
+def _target(market: Market, due: Due) -> Target:
     entry, bars = due.entry, market.bars(due.entry.ticker)
     # Prices that were imported again after a split may be restated with no word of the split.
     restated = bars.loc[bars["known_at"] == entry.closed_at, "close"]

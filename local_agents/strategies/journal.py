@@ -9,14 +9,14 @@ from pathlib import Path
 import pandas as pd
 from pydantic import AwareDatetime, Field, PositiveFloat
 
-from local_agents.app.workspace import Workspace
 from local_agents.config import Frozen, validated
 from local_agents.desk.decision import Decision, Outcome
 from local_agents.errors import BadInputError
 from local_agents.ingest.tabular.text import read_text
 from local_agents.market.calendar.intervals import DAILY, Interval
+from local_agents.market.store.market_store import MarketStore
+from local_agents.risk.limits import LimitSettings
 from local_agents.risk.order import Order, Side
-from local_agents.settings import Settings
 from local_agents.storage import locked, write_whole
 
 FORMAT_VERSION = 1
@@ -58,11 +58,15 @@ class Recorded:
 
 
 def record(
-    workspace: Workspace, decisions: Sequence[Decision], settings: Settings, interval: Interval = DAILY
+    path: Path,
+    store: MarketStore,
+    decisions: Sequence[Decision],
+    limits: LimitSettings,
+    interval: Interval = DAILY,
 ) -> Recorded:
     """The first decision for a ticker and instant stands, unless it had failed."""
-    market = workspace.store.load([decision.ticker for decision in decisions], interval)
-    path, added, repeated = workspace.journal, [], []
+    market = store.load([decision.ticker for decision in decisions], interval)
+    added, repeated = [], []
     with locked(path.with_name(f".{path.name}.lock"), "writing the journal"):
         exists = path.exists() and path.stat().st_size > 0
         entries = {entry.key: entry for entry in (read_journal(path) if exists else ())}
@@ -71,7 +75,7 @@ def record(
             entry = Entry(
                 recorded_at=dt.datetime.now(dt.UTC),
                 interval=interval,
-                allowance=settings.limits.allowance(len(market.tickers)),
+                allowance=limits.allowance(len(market.tickers)),
                 close=bar["close"],
                 closed_at=bar["known_at"],
                 **{name: getattr(decision, name) for name in _FROM_DECISION},

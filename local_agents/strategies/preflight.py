@@ -4,13 +4,11 @@ import logging
 from collections.abc import Sequence
 from statistics import fmean
 
-from local_agents.backtest.window import Window, sessions
 from local_agents.desk.roles import label
 from local_agents.desk.settings import DeskSettings
 from local_agents.desk.stages.research import Research
 from local_agents.evidence.identity import Identity
 from local_agents.evidence.options import EvidenceOptions
-from local_agents.evidence.price_history import STALE_AFTER
 from local_agents.market.kinds import Kind
 from local_agents.market.view import Market, MarketView
 
@@ -63,12 +61,3 @@ def warn_of_unmasked(market: Market, settings: DeskSettings) -> None:
                 f"No company name is known for {ticker}, so its headlines give it away. Add one: "
                 f"""--set 'desk.aliases={{"{ticker}"=["NAME"]}}'"""
             )
-
-
-def warn_of_missing_prices(market: Market, window: Window) -> None:
-    """A window that some ticker has no prices in at all is refused."""
-    sessions(market, window)
-    for ticker in market.tickers:
-        first, last = market.bars(ticker).index[[0, -1]].date
-        if max(first - window.first, window.last - last).days > STALE_AFTER.days:
-            _log.warning(f"{ticker} has prices from {first} to {last} only, which is not the whole window.")

@@ -1,9 +1,10 @@
-"""A user's own strategy, as rows of date, ticker and weight, or as a matrix of dates by tickers."""
+"""Reads a user's weights: rows of date, ticker and weight, or a matrix of dates by tickers."""
 
 import datetime as dt
 import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -21,7 +22,6 @@ from local_agents.ingest.tabular.times import has_time_of_day, read_time
 from local_agents.market.calendar.exchanges import exchange_of
 from local_agents.market.symbols import normalise_ticker
 from local_agents.risk.order import Side, check_prices
-from local_agents.strategies.weights import Omitted
 
 _log = logging.getLogger(__name__)
 
@@ -53,6 +53,11 @@ class _Row(NamedTuple):
     utc: pd.Timestamp
     name: str
     numbers: Mapping[str, float]
+
+
+class Omitted(StrEnum):
+    KEEP = "keep"
+    CLOSE = "close"
 
 
 def read_weights(

@@ -11,18 +11,18 @@ from typing import Any, Literal
 from pydantic import Field, JsonValue, TypeAdapter
 from pydantic_core import to_json, to_jsonable_python
 
-from local_agents.app.workspace import Workspace
 from local_agents.backtest.provenance import Provenance
 from local_agents.backtest.window import Window
 from local_agents.config import Frozen, flattened
 from local_agents.desk.prompt_sets import BUILT_IN
 from local_agents.desk.roster import find_tool
 from local_agents.errors import BadInputError
-from local_agents.ingest.tabular.options import ReadOptions
 from local_agents.risk.sizing import Portfolio
 from local_agents.settings import Settings
-from local_agents.storage import damaged, versioned_json
-from local_agents.strategies.weights import Omitted
+from local_agents.storage import damaged, digest, versioned_json
+from local_agents.strategies.forward_test import JournalFile
+from local_agents.strategies.named import NamedStrategy
+from local_agents.strategies.weights import WeightsFile
 from local_agents.tracking.store import MANIFEST
 from local_agents.tune.definition import StudyDefinition
 from local_agents.tune.split import Split
@@ -32,39 +32,13 @@ FORMAT_VERSION = 1
 REVISION = 1
 
 
-class Play(Frozen):
-    """A strategy through the window: with the recipe's settings, or in `parts` that have their own."""
-
-    kind: Literal["play"] = "play"
-    strategy: str
-    parts: tuple[tuple[Window, Settings | None], ...] = ()
-
-
-class OwnWeights(Frozen):
-    """With no `omitted`, rows keep the names that a date leaves out, and a matrix closes them."""
-
-    kind: Literal["weights"] = "weights"
-    path: Path
-    options: ReadOptions
-    allow_short: bool
-    omitted: Omitted | None = None
-
-
-class Journal(Frozen):
-    """A journal grows, so `entries` is a hash of those that were scored."""
-
-    kind: Literal["journal"] = "journal"
-    path: Path
-    entries: str
-
-
-class Decide(Frozen):
+class DecideTask(Frozen):
     kind: Literal["decide"] = "decide"
     instants: dict[str, datetime]
     portfolio: Portfolio | None
 
 
-class Study(Frozen):
+class StudyTask(Frozen):
     """`trials` counts those that each search finished."""
 
     kind: Literal["study"] = "study"
@@ -73,7 +47,7 @@ class Study(Frozen):
     trials: tuple[int, ...]
 
 
-Task = Play | OwnWeights | Journal | Decide | Study
+Task = NamedStrategy | WeightsFile | JournalFile | DecideTask | StudyTask
 
 
 class RunManifest(Frozen):
@@ -94,7 +68,7 @@ class RunManifest(Frozen):
     @classmethod
     def of(
         cls,
-        workspace: Workspace,
+        home: Path,
         task: Task,
         window: Window,
         settings: Settings,
@@ -104,27 +78,27 @@ class RunManifest(Frozen):
         return cls(
             release=release(),
             revision=REVISION,
-            home=f"{workspace.home}/",
+            home=f"{home}/",
             folder=f"{Path.cwd()}/",
             task=task,
             window=window,
             settings=settings,
             provenance=provenance,
-            files=input_files(task, settings if provenance.weights else None),
+            files=input_files(task, settings if provenance.digests else None),
             result=plain(result),
         )
 
     @classmethod
-    def read(cls, text: bytes, workspace: Workspace) -> "RunManifest":
+    def read(cls, text: bytes, home: Path) -> "RunManifest":
         """A path inside the run's workspace is taken to have moved with it."""
         subject = f"the run's {MANIFEST}"
         try:
             document = versioned_json(subject, text, FORMAT_VERSION)
-            home = TypeAdapter(dict[str, Any]).validate_python(document)["home"]
-            old, new = (to_json(each)[:-1] for each in (home, f"{workspace.home}/"))
+            was = TypeAdapter(dict[str, Any]).validate_python(document)["home"]
+            old, new = (to_json(each)[:-1] for each in (was, f"{home}/"))
             return cls.model_validate_json(text.replace(old, new))
         except (ValueError, KeyError) as error:
-            raise damaged(subject, "it is no whole recipe", "Run its command again.") from error
+            raise damaged(subject, "it is no whole manifest", "Run its command again.") from error
 
     @property
     def predates_fixes(self) -> bool:
@@ -138,10 +112,6 @@ class RunManifest(Frozen):
     def inputs(self) -> str:
         """A hash of all but the result and the place."""
         return digest(self.model_dump(mode="json", exclude={"home", "folder", "result"}))
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(to_json(value)).hexdigest()
 
 
 def plain(figures: Mapping[str, object]) -> dict[str, JsonValue]:
@@ -160,11 +130,11 @@ def input_files(task: Task, settings: Settings | None) -> dict[str, str]:
     `settings` is None for a run with no desk.
     """
     desks = [settings] if settings else []
-    if isinstance(task, OwnWeights):
+    if isinstance(task, WeightsFile):
         return _hashed([task.path])
-    if isinstance(task, Play) and task.parts and settings:
+    if isinstance(task, NamedStrategy) and task.parts and settings:
         desks = [each for _, each in task.parts if each]
-    if isinstance(task, Study) and settings:
+    if isinstance(task, StudyTask) and settings:
         desks += [each for key in task.definition.space for each in task.definition.candidates(key, settings)]
     paths, tools = set[Path](), set[str]()
     for desk in desks:

@@ -1,42 +1,108 @@
-"""How a result is put to MLflow. A figure has the same name in every kind of run."""
+"""Decisions and backtests as MLflow runs. A figure has the same name in every kind of run."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 
-from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from local_agents.backtest.provenance import Provenance, _first_few, _pair, in_words
-from local_agents.backtest.result import Simulation
+from local_agents.backtest.provenance import Provenance, first_few
+from local_agents.backtest.run import Backtest
 from local_agents.backtest.verdict import Judgement
 from local_agents.backtest.window import Window
 from local_agents.config import flattened
 from local_agents.desk.decision import Decision, count_outcomes, count_tokens
-from local_agents.tracking.store import Experiment
-from local_agents.tracking.views import BACKTESTS, STUDIES
+from local_agents.desk.desk import Mode
+from local_agents.llm.model import Usage
+from local_agents.settings import Settings
+from local_agents.strategies.assessment import RecordedBacktest
+from local_agents.strategies.baselines import BUY_AND_HOLD
+from local_agents.tracking.decision_spans import decision_span
+from local_agents.tracking.manifest import RunManifest
+from local_agents.tracking.store import Dataset, Entry, Experiment
+from local_agents.tracking.traces import write_traces
+from local_agents.tracking.views import BACKTESTS, DECISIONS, STUDIES
 
 _WITHOUT_MODELS = ("costs.", "account.", "limits.")  # all that can change a run with no desk
 
 
-def run_name(what: str, provenance: Provenance, window: Window, settings: BaseModel, inputs: str) -> str:
-    """The UI cuts a long name, so `inputs`, a hash of them all, comes early, then the settings changed."""
-    own, usual = (_settings_params(provenance, each) for each in (settings, type(settings)()))
-    changed = [
-        f"{key}={value}"
-        for key, value in own.items()
-        if usual.get(key) != value and key not in ("models.profile", "models.quick", "models.deep")
-    ]
-    parts = (what, f"#{inputs[:6]}", _first_few(changed), provenance.short_label, in_words(window))
-    return " ".join(filter(None, parts))
+def record_decisions(
+    folder: Path, manifest: RunManifest, decisions: Sequence[Decision], usage: Usage, cluster: str | None
+) -> str:
+    """A run with a trace for each decision. Gives its id."""
+    figures = {
+        "outcomes": count_outcomes(decisions),
+        "nominal_tokens": count_tokens(decisions),
+        "usage": usage,
+    }
+    tags = {"kind": "decide", "outcomes": ", ".join(f"{each.ticker} {each.outcome}" for each in decisions)}
+    tags |= {"cluster": cluster} if cluster else {}
+    experiment = Experiment(folder, DECISIONS)
+    with experiment.new_run(_run_name("decide", manifest), tags) as run_id:
+        experiment.log(run_id, entry_of(manifest, Mode.DESK, "decide", figures))
+        write_traces(experiment, [*map(decision_span, decisions)], run_id)
+    return run_id
+
+
+def record_backtest(
+    folder: Path,
+    manifest: RunManifest,
+    title: str,
+    cluster: str | None,
+    report: Callable[[str], RecordedBacktest],
+) -> RecordedBacktest:
+    """`report` is given the new run's id, and writes the page that names it."""
+    experiment = Experiment(folder, BACKTESTS)
+    tags = {"kind": "backtest", **model_tags(manifest.provenance)}
+    tags |= {"cluster": cluster} if cluster and manifest.provenance.digests else {}
+    with experiment.new_run(_run_name(title, manifest), tags) as run_id:
+        result = report(run_id)
+        run, desk = result.run, result.desk
+        figures = run_figures(run) | dict(result.estimates) | {"outcomes": run.outcomes}
+        figures |= {"process": desk.diagnostics, "usage": desk.usage}
+        figures[BUY_AND_HOLD] = result.baselines[BUY_AND_HOLD].metrics
+        entry = entry_of(manifest, result.strategy, "backtest", figures, run.simulation.daily_returns)
+        experiment.log(run_id, replace(entry, tags=verdict_tags(result.judgement, result.flags)))
+        experiment.attach(run_id, result.report)
+    return result
+
+
+def entry_of(
+    manifest: RunManifest,
+    strategy: str,
+    context: str,
+    figures: Mapping[str, object],
+    daily_returns: Iterable[float] | None = None,
+) -> Entry:
+    """`context` says what the run used its data for."""
+    source, window, settings = manifest.provenance, manifest.window, manifest.settings
+    return Entry(
+        params=run_params(strategy, source, window, settings),
+        metrics=numbers_in(figures),
+        curves={}
+        if daily_returns is None
+        else {"equity": equity_curve(daily_returns, settings.account.cash)},
+        datasets=[dataset(source, window, context)],
+        manifest=manifest.text,
+    )
+
+
+def dataset(source: Provenance, window: Window, context: str) -> Dataset:
+    name = f"{source.short_label} {_days(window)}"
+    return Dataset(name, source.data_sha256[:12], context, {"interval": source.interval, **source.series})
+
+
+def model_tags(source: Provenance) -> dict[str, str]:
+    return {"models": _pair(source.digests)} if source.digests else {}
 
 
 def run_params(
-    strategy: str, provenance: Provenance, window: Window, settings: BaseModel
+    strategy: str, provenance: Provenance, window: Window, settings: Settings
 ) -> dict[str, object]:
     return {
         **_settings_params(provenance, settings),
-        **{f"weights.{tier}.sha256": digest for tier, digest in provenance.weights.items()},
+        **{f"weights.{tier}.sha256": digest for tier, digest in provenance.digests.items()},
         "data.sha256": provenance.data_sha256,
         "data.simulated": provenance.simulated,
         "strategy": strategy,
@@ -47,13 +113,13 @@ def run_params(
     }
 
 
-def run_figures(decisions: Sequence[Decision], simulation: Simulation) -> dict[str, object]:
-    """What every run through a window has. A `Trial` keeps the same."""
+def run_figures(run: Backtest) -> dict[str, object]:
+    """What a repeat of a backtest must give again. A `Trial` keeps the same."""
     return {
-        **dict(simulation.metrics),
-        **{name: getattr(simulation, name) for name in ("entries", "turnover", "exposure")},
-        "nominal_tokens": count_tokens(decisions),
-        "outcomes": count_outcomes(decisions),
+        **dict(run.metrics),
+        **{name: getattr(run.simulation, name) for name in ("entries", "turnover", "exposure")},
+        "nominal_tokens": run.nominal_tokens,
+        "outcomes": count_outcomes(run.decisions),
     }
 
 
@@ -79,19 +145,40 @@ def verdict_tags(judgement: Judgement, flags: Sequence[str]) -> dict[str, object
     return {"verdict": judgement.verdict, "verdict_reason": judgement.reason, "flags": " ".join(flags)}
 
 
-def seconds_a_call(folder: Path, weights: Mapping[str, str]) -> float | None:
-    """The pace of this workspace's earlier studies and backtests on the same weights."""
-    tagged = (Experiment(folder, name).runs_tagged("models", _pair(weights)) for name in (STUDIES, BACKTESTS))
+def seconds_a_call(folder: Path, digests: Mapping[str, str]) -> float | None:
+    """The pace of this workspace's earlier studies and backtests on the same models."""
+    tagged = (Experiment(folder, name).runs_tagged("models", _pair(digests)) for name in (STUDIES, BACKTESTS))
     figures = [run.data.metrics for runs in tagged for run in runs]
     calls = sum(each.get("usage.computed_calls", 0) for each in figures)
     return sum(each.get("usage.model_seconds", 0) for each in figures) / calls if calls else None
 
 
-def _settings_params(provenance: Provenance, settings: BaseModel) -> dict[str, object]:
+def _settings_params(provenance: Provenance, settings: Settings) -> dict[str, object]:
     values = settings.model_dump(mode="json")
     values["desk"]["aliases"] = str(values["desk"]["aliases"])  # a ticker such as ^GSPC is no MLflow key
     return {
         key: value
         for key, value in flattened(values).items()
-        if provenance.weights or key.startswith(_WITHOUT_MODELS)
+        if provenance.digests or key.startswith(_WITHOUT_MODELS)
     }
+
+
+def _run_name(what: str, manifest: RunManifest) -> str:
+    """The UI cuts a long name, so a hash of all the inputs comes early, then the settings changed."""
+    source = manifest.provenance
+    own, usual = (_settings_params(source, each) for each in (manifest.settings, Settings()))
+    changed = [
+        f"{key}={value}"
+        for key, value in own.items()
+        if usual.get(key) != value and key not in ("models.profile", "models.quick", "models.deep")
+    ]
+    parts = (what, f"#{manifest.inputs[:6]}", first_few(changed), source.short_label, _days(manifest.window))
+    return " ".join(filter(None, parts))
+
+
+def _days(window: Window) -> str:
+    return str(window.last) if window.first == window.last else f"{window.first} to {window.last}"
+
+
+def _pair(digests: Mapping[str, str]) -> str:
+    return " ".join(each[:12] for each in digests.values())

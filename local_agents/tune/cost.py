@@ -1,20 +1,21 @@
-"""What a study will ask of its models, worked out from its settings before any model loads."""
+"""What a study says before any model loads: its windows, its data, and what it will ask of its models."""
 
 import logging
 import math
 from collections.abc import Sequence
 from statistics import fmean
 
-from local_agents.app.workspace import Workspace
 from local_agents.config import Frozen
 from local_agents.desk.stages.research import Research
 from local_agents.market.view import MarketView
 from local_agents.strategies.preflight import report_coverage, warn_of_unmasked
-from local_agents.tracking.runs import seconds_a_call
+from local_agents.tune.backtester import Backtester
 from local_agents.tune.definition import StudyDefinition
 from local_agents.tune.plan import StudyPlan
 from local_agents.tune.search import planned_trials
-from local_agents.tune.study_desk import StudyDesk
+
+_log = logging.getLogger(__name__)
+
 
 HOLDOUT_PASSES = 4  # of the whole desk: the choice, the default, and debate on each model
 
@@ -22,6 +23,9 @@ _CALLS_A_ROUND = 4  # bull, bear, and the facilitator in both orders
 _TRADER_VIEW_CALLS, _TRADER_TERM_CALLS, _MANAGER_CALLS = 2, 4, 2
 _TOKENS_A_CALL = 100
 _EVIDENCE_KEYS = ("desk.", "analysts.evidence_tokens", "analysts.news_days", "analysts.tool_steps")
+
+
+_COVERAGE_VIEWS, _COST_VIEWS = 50, 3  # for each ticker
 
 
 class Cost(Frozen):
@@ -36,6 +40,41 @@ class Cost(Frozen):
     nominal_tokens: int
     new_calls: int
     seconds: float | None
+
+
+def announce(
+    plan: StudyPlan, backtester: Backtester, seconds_a_call: float | None
+) -> tuple[dict[str, dict[str, float]], Cost]:
+    """Gives the share of decisions for which each analyst has data, and the estimate."""
+    base, trials = plan.settings, planned_trials(plan.definition)
+    _log.info(f"{trials} trials on {', '.join(plan.market.tickers)}")
+    views, decisions = dict[object, MarketView](), 0
+    for split in plan.splits:
+        for name, window, passes in (
+            ("search", split.search, trials),
+            ("holdout", split.holdout, HOLDOUT_PASSES),
+        ):
+            scheduled = backtester.views(window, base)
+            _log.info(f"  {name:<8} {window.first} to {window.last}, {len(scheduled)} decisions")
+            varied = (key for key in plan.definition.space if key.startswith("schedule."))
+            others = [backtester.views(window, each) for key in varied for each in plan.candidates(key)]
+            busiest = max(others, key=len, default=scheduled)
+            views |= {(view.ticker, view.at): view for view in busiest}
+            decisions += passes * len(busiest)
+    situations = sorted(views.values(), key=lambda view: (view.at, view.ticker))
+    research = backtester.desk.research(base)
+    coverage = report_coverage(_spread(situations, _COVERAGE_VIEWS), research)
+    warn_of_unmasked(plan.market, base)
+    cost = estimate_cost(
+        plan.definition,
+        research,
+        _spread(situations, _COST_VIEWS),
+        trials=trials * len(plan.splits),
+        decisions=decisions,
+        situations=len(situations),
+        seconds_a_call=seconds_a_call,
+    )
+    return coverage, cost
 
 
 def estimate_cost(
@@ -79,45 +118,6 @@ def estimate_cost(
         new_calls=new_calls,
         seconds=seconds_a_call and seconds_a_call * new_calls,
     )
-
-
-_log = logging.getLogger(__name__)
-_COVERAGE_VIEWS, _COST_VIEWS = 50, 3  # for each ticker
-
-
-def announce(
-    workspace: Workspace, plan: StudyPlan, desk: StudyDesk
-) -> tuple[dict[str, dict[str, float]], Cost]:
-    """Gives the share of decisions for which each analyst has data, and the estimate."""
-    base, trials = plan.settings, planned_trials(plan.definition)
-    _log.info(f"{trials} trials on {', '.join(plan.market.tickers)}")
-    views, decisions = dict[object, MarketView](), 0
-    for split in plan.splits:
-        for name, window, passes in (
-            ("search", split.search, trials),
-            ("holdout", split.holdout, HOLDOUT_PASSES),
-        ):
-            scheduled = desk.views(window, base)
-            _log.info(f"  {name:<8} {window.first} to {window.last}, {len(scheduled)} decisions")
-            varied = (key for key in plan.definition.space if key.startswith("schedule."))
-            others = [desk.views(window, each) for key in varied for each in plan.candidates(key)]
-            busiest = max(others, key=len, default=scheduled)
-            views |= {(view.ticker, view.at): view for view in busiest}
-            decisions += passes * len(busiest)
-    situations = sorted(views.values(), key=lambda view: (view.at, view.ticker))
-    research = desk.panel.research(base)
-    coverage = report_coverage(_spread(situations, _COVERAGE_VIEWS), research)
-    warn_of_unmasked(plan.market, base)
-    cost = estimate_cost(
-        plan.definition,
-        research,
-        _spread(situations, _COST_VIEWS),
-        trials=trials * len(plan.splits),
-        decisions=decisions,
-        situations=len(situations),
-        seconds_a_call=seconds_a_call(workspace.mlruns, desk.panel.hashes),
-    )
-    return coverage, cost
 
 
 def cost_in_words(cost: Cost) -> str:

@@ -2,113 +2,75 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
 from time import monotonic
 
-import pandas as pd
-
-from local_agents.backtest.result import Simulation
-from local_agents.backtest.statistics import Estimates, SharpeComparison, compare_sharpe, estimate
-from local_agents.backtest.verdict import Judgement, judge
+from local_agents.backtest.statistics import compare_sharpe
 from local_agents.backtest.window import Window
 from local_agents.config import Table, with_values
-from local_agents.desk.decision import count_made, is_one_sided
+from local_agents.desk.decision import count_made
 from local_agents.desk.desk import Mode
 from local_agents.desk.roles import Stage
 from local_agents.desk.settings import DeskSettings
 from local_agents.llm.model_files.profiles import Tier
 from local_agents.settings import Settings
-from local_agents.strategies.baselines import BUY_AND_HOLD
-from local_agents.strategies.desk import replay_baselines
-from local_agents.strategies.diagnostics import Diagnostics
-from local_agents.strategies.legs import HoldoutRun, Leg, joined, process_of
-from local_agents.tune.study_desk import StudyDesk
+from local_agents.strategies.assessment import assess
+from local_agents.strategies.diagnostics import diagnose_desk
+from local_agents.strategies.named import NamedStrategy
+from local_agents.tune.backtester import Backtester
+from local_agents.tune.result import Holdout, Search
 
 _log = logging.getLogger(__name__)
 _GRACE_SECONDS = 5  # past its budget, a study still shows the baselines whose calls are cached
 
-# A window, and the settings chosen for it. With none it is spent in cash.
-Choices = Sequence[tuple[Window, Settings | None]]
-
-
-@dataclass(frozen=True)
-class Holdout:
-    """`skipped` names the baselines that the budget left no time for.
-
-    `simulations` has that of each baseline, and `rivals` says how those with a desk were played.
-    """
-
-    legs: list[Leg]
-    run: HoldoutRun
-    equity: pd.Series
-    process: Diagnostics
-    judgement: Judgement
-    estimates: Estimates
-    baselines: dict[str, HoldoutRun]
-    comparisons: dict[str, SharpeComparison]
-    skipped: list[str]
-    simulations: dict[str, Simulation]
-    rivals: dict[str, tuple[Choices, Mode]]
-
 
 def hold_out(
-    desk: StudyDesk, base: Settings, choices: Choices, prior_weights: pd.Series | None, deadline: float | None
+    backtester: Backtester, base: Settings, searches: Sequence[Search], deadline: float | None = None
 ) -> Holdout:
-    """The choice always runs to its end, since half a holdout would be a look with no verdict."""
-    market, year = desk.market, (desk.market.days_per_year, base.account.risk_free_rate)
-    whole = Window(first=choices[0][0].first, last=choices[-1][0].last)
+    """The choice always runs to its end, since half a holdout would use up its days and give no verdict."""
+    market, first = backtester.market, searches[0]
+    whole = Window(first=first.split.holdout.first, last=searches[-1].split.holdout.last)
 
-    def play(choices: Choices, strategy: Mode = Mode.DESK, until: float | None = deadline) -> list[Leg]:
-        return [
-            desk.play(window, settings, strategy, until and max(until - monotonic(), _GRACE_SECONDS))
-            if settings
-            else Leg.of(market, window, base, ())
-            for window, settings in choices
-        ]
+    def chosen(change: Callable[[Settings], Table] = lambda _: {}, mode: Mode = Mode.DESK) -> NamedStrategy:
+        parts = (
+            (
+                each.split.holdout,
+                each.chosen and with_values(each.chosen.settings, change(each.chosen.settings)),
+            )
+            for each in searches
+        )
+        return NamedStrategy(strategy=mode, parts=tuple(parts))
 
-    def varied(change: Callable[[Settings], Table]) -> Choices:
-        return [(window, each and with_values(each, change(each))) for window, each in choices]
+    rivals = {
+        "default": NamedStrategy(strategy=Mode.DESK, parts=((whole, base),)),
+        "single": NamedStrategy(strategy=Mode.SINGLE, parts=((whole, base),)),
+        "vote": chosen(quick_debate, Mode.VOTE),
+        "debate": chosen(quick_debate),
+        "deep": chosen(deep_debate),
+    }
+    if len(set(backtester.desk.pool.digests.values())) == 1:
+        del rivals["deep"]
+    searched = first.chosen and backtester.run(first.split.search, first.chosen.settings)
 
     _log.info(f"Running the holdout, {whole.first} to {whole.last}, and its baselines")
-    legs = play(choices, until=None)
-    decisions, simulation = joined(market, legs)
-    run = HoldoutRun.of(decisions, simulation)
-    rivals: dict[str, tuple[Choices, Mode]] = {
-        "default": ([(whole, base)], Mode.DESK),
-        "single": ([(whole, base)], Mode.SINGLE),
-        "vote": (varied(quick_debate), Mode.VOTE),
-        "debate": (varied(quick_debate), Mode.DESK),
-        "deep": (varied(deep_debate), Mode.DESK),
-    }
-    if desk.panel.hashes[Tier.QUICK] == desk.panel.hashes[Tier.DEEP]:
-        del rivals["deep"]
-    played, skipped = {}, []
+    run, others = backtester.run(whole, base, spec := chosen()), {}
     for name, rival in rivals.items():
-        try:
-            played[name] = joined(market, play(*rival))
-        except TimeoutError:
-            skipped.append(name)
-    played |= {name: ([], each) for name, each in replay_baselines(market, whole, base).items()}
-
-    made, benchmark = count_made(run.outcomes), played[BUY_AND_HOLD][1]
+        with suppress(TimeoutError):
+            until = deadline and max(deadline, monotonic() + _GRACE_SECONDS * len(rival.parts))
+            others[name] = backtester.run(whole, base, rival, until)
+    found = assess(market, run, base, searched.simulation.weights.mean() if searched else None)
+    made, year = count_made(run.outcomes), (market.days_per_year, base.account.risk_free_rate)
     return Holdout(
-        legs=legs,
-        run=run,
-        equity=simulation.equity,
-        process=process_of(market, legs),
-        judgement=judge(
-            simulation, benchmark, market, made, prior_weights, one_sided=is_one_sided(decisions)
-        ),
-        estimates=estimate(simulation, benchmark, *year),
-        baselines={name: HoldoutRun.of(*each) for name, each in played.items()},
-        comparisons={
-            name: compare_sharpe(played[name][1], played["vote"][1], made, *year)
-            for name in ("debate", "deep")
-            if name in played and "vote" in played
-        },
-        skipped=skipped,
-        simulations={name: each for name, (_, each) in played.items()},
+        **vars(replace(found, baselines=others | found.baselines)),
+        spec=spec,
         rivals=rivals,
+        diagnostics=diagnose_desk(market, run, spec.settings_by_fold(base)),
+        comparisons={
+            name: compare_sharpe(others[name].simulation, others["vote"].simulation, made, *year)
+            for name in ("debate", "deep")
+            if name in others and "vote" in others
+        },
     )
 
 

@@ -1,16 +1,18 @@
-"""Which days this workspace has shown a desk's results for. Each look makes a holdout less of a test."""
+"""Which days this workspace has shown a desk's results for. Each use makes a holdout less of a test."""
 
 import hashlib
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from local_agents.app.workspace import Workspace
+from local_agents.backtest.run import Backtest
 from local_agents.backtest.window import Window
 from local_agents.config import Frozen
+from local_agents.market.store.market_store import MarketStore
 from local_agents.market.view import Market
+from local_agents.settings import Settings
 from local_agents.storage import damaged, versioned_json, write_whole
-from local_agents.strategies.legs import Leg
 
 FORMAT_VERSION = 1
 
@@ -28,29 +30,36 @@ class HoldoutUse(Frozen):
         return days and self.simulation == other.simulation and bool(self.tickers & other.tickers)
 
 
-def look_at_result(workspace: Workspace, market: Market, legs: Sequence[Leg]) -> int:
-    """The same settings with the same returns are the same look, whichever command shows them."""
-    shown = [
-        (leg.settings.model_dump(mode="json"), leg.simulation.returns.round(10).tolist()) for leg in legs
-    ]
-    return look_at(workspace, market, Window(first=legs[0].window.first, last=legs[-1].window.last), shown)
+@dataclass(frozen=True)
+class HoldoutUses:
+    """Those kept in one folder. Each method records a use, and counts those that share a day and a ticker
+    with it, itself included.
+    """
+
+    folder: Path
+    store: MarketStore
+
+    def add_backtest(self, market: Market, run: Backtest, settings_by_fold: Sequence[Settings]) -> int:
+        """The same settings with the same returns are the same use, whichever command shows them."""
+        shown = [
+            (settings.model_dump(mode="json"), fold.simulation.returns.round(10).tolist())
+            for fold, settings in zip(run.folds, settings_by_fold, strict=True)
+        ]
+        return self.add(market, run.window, shown)
+
+    def add(self, market: Market, window: Window, shown: object) -> int:
+        simulation = str(self.store.simulation()) if market.simulated else None
+        use = HoldoutUse(tickers=frozenset(market.tickers), simulation=simulation, window=window)
+        described = json.dumps([sorted(use.tickers), simulation, window.model_dump(mode="json"), shown])
+        uses = {path: _read_use(path) for path in self.folder.glob("*.json")}
+        path = self.folder / f"{hashlib.sha256(described.encode()).hexdigest()[:16]}.json"
+        if path not in uses:
+            write_whole(path, use.model_dump_json())
+        return sum(map(use.overlaps, (uses | {path: use}).values()))
 
 
-def look_at(workspace: Workspace, market: Market, window: Window, shown: object) -> int:
-    """Records a look, and counts those that share a day and a ticker with it, itself included."""
-    simulation = str(workspace.store.simulation()) if market.simulated else None
-    look = HoldoutUse(tickers=frozenset(market.tickers), simulation=simulation, window=window)
-    described = json.dumps([sorted(look.tickers), simulation, window.model_dump(mode="json"), shown])
-    folder = workspace.home / "data" / "looks"
-    looks = {path: _read_look(path) for path in folder.glob("*.json")}
-    path = folder / f"{hashlib.sha256(described.encode()).hexdigest()[:16]}.json"
-    if path not in looks:
-        write_whole(path, look.model_dump_json())
-    return sum(map(look.overlaps, (looks | {path: look}).values()))
-
-
-def _read_look(path: Path) -> HoldoutUse:
+def _read_use(path: Path) -> HoldoutUse:
     try:
         return HoldoutUse.model_validate(versioned_json(str(path), path.read_bytes(), FORMAT_VERSION))
     except ValueError as error:
-        raise damaged(str(path), "it is no record of a look at a holdout", "Delete it.") from error
+        raise damaged(str(path), "it is no record of a holdout's use", "Delete it.") from error

@@ -7,8 +7,7 @@ from datetime import date
 from pathlib import Path
 from time import monotonic
 
-from local_agents.app.workspace import Workspace
-from local_agents.backtest.span import last_stored_day
+from local_agents.backtest.span import last_stored_day, warn_of_missing_prices
 from local_agents.backtest.window import Window, sessions
 from local_agents.config import Table, flattened, merged, validated, with_values
 from local_agents.desk.roster import Roster
@@ -25,8 +24,8 @@ from local_agents.market.store.market_store import MarketStore
 from local_agents.market.symbols import is_simulated, normalise_ticker
 from local_agents.market.view import LOOKBACK_BARS, Market
 from local_agents.settings import Settings
-from local_agents.strategies.desk import replay_buy_and_hold
-from local_agents.strategies.preflight import warn_of_missing_prices
+from local_agents.strategies.baselines import BUY_AND_HOLD
+from local_agents.strategies.named import NamedStrategy
 from local_agents.tune.definition import Params, StudyDefinition, built_in_study, read_definition
 from local_agents.tune.split import Split, split_sessions
 
@@ -85,7 +84,7 @@ class StudyPlan:
         return True
 
 
-def plan_study(workspace: Workspace, request: StudyRequest) -> StudyPlan:
+def plan_study(store: MarketStore, request: StudyRequest) -> StudyPlan:
     started, asked = monotonic(), merged(request.config, request.pinned)
     path = request.definition or built_in_study(gpu=choose_profile(validated(Settings, asked).models).gpu)
     written = read_definition(path)
@@ -94,7 +93,7 @@ def plan_study(workspace: Workspace, request: StudyRequest) -> StudyPlan:
         StudyDefinition, written.model_dump(by_alias=True) | request.changes | {"space": space}
     )
     settings = validated(Settings, merged(definition.settings, asked), str(path))
-    market = _load_market(workspace.store, definition, request)
+    market = _load_market(store, definition, request)
     for key in definition.space:
         for candidate in definition.candidates(key, settings):
             Roster(candidate)
@@ -109,7 +108,7 @@ def plan_study(workspace: Workspace, request: StudyRequest) -> StudyPlan:
         for part in (split.search, split.holdout):
             sessions(market, part)
             if settings.costs.need_volume:
-                replay_buy_and_hold(market, part, settings)
+                NamedStrategy(strategy=BUY_AND_HOLD).backtest(market, part, settings)
     learn = request.learn_coordinator
     return StudyPlan(path.stem, definition, settings, market, splits, request.budget, learn, started)
 

@@ -1,20 +1,19 @@
 """What a study gives back."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from local_agents.backtest.provenance import Provenance
-from local_agents.backtest.result import Simulation
+from local_agents.backtest.run import Backtest
 from local_agents.backtest.statistics import SharpeComparison
 from local_agents.backtest.verdict import Judgement
 from local_agents.learning.coordinator.learn import Learned
 from local_agents.llm.model import Usage
 from local_agents.settings import Settings
+from local_agents.strategies.assessment import Assessment
 from local_agents.strategies.diagnostics import Diagnostics
-from local_agents.strategies.legs import HoldoutRun
+from local_agents.strategies.named import NamedStrategy
 from local_agents.tune.cost import Cost
-from local_agents.tune.holdout import Choices, Holdout
 from local_agents.tune.importance import Effect
 from local_agents.tune.plan import StudyPlan
 from local_agents.tune.split import Split
@@ -38,18 +37,32 @@ class Search:
     cut_short: bool
 
 
-def choices_of(searches: Sequence[Search]) -> Choices:
-    return [(each.split.holdout, each.chosen.settings if each.chosen else None) for each in searches]
+@dataclass(frozen=True)
+class Holdout(Assessment):
+    """The choice on unseen days. Its `baselines` include the `rivals`, which are other desks.
+
+    `comparisons` sets the rivals that debate against the one that only votes.
+    """
+
+    spec: NamedStrategy
+    rivals: dict[str, NamedStrategy]
+    diagnostics: Diagnostics
+    comparisons: dict[str, SharpeComparison]
+
+    @property
+    def skipped(self) -> list[str]:
+        """The rivals that the budget left no time for."""
+        return [name for name in self.rivals if name not in self.baselines]
 
 
 @dataclass(frozen=True)
 class Insight:
-    """What a search shows besides its choice. `process` and `effects` are of the chosen trial."""
+    """What a search shows besides its choice. `diagnostics` and `effects` are of the chosen trial."""
 
     importance: dict[str, float]
     pbo: float | None
     deflated_sharpe: float | None = None
-    process: Diagnostics | None = None
+    diagnostics: Diagnostics | None = None
     effects: dict[str, Effect] | None = None
 
 
@@ -62,9 +75,8 @@ class LearnedCoordinator:
 
     learned: Learned
     config: Path
-    choices: Choices
-    simulation: Simulation
-    run: HoldoutRun
+    spec: NamedStrategy
+    run: Backtest
     net: float
     fixed_net: float
     comparison: SharpeComparison
@@ -74,7 +86,7 @@ class LearnedCoordinator:
 class StudyResult:
     """A walk forward has a search for each fold. `search` is the last that chose, and `insight` is of that.
 
-    `holdout` is None when nothing was chosen: it then stays unseen. `looks` counts this study's too.
+    `holdout` is None when nothing was chosen: it then stays unseen. `holdout_uses` counts this study's too.
     """
 
     plan: StudyPlan
@@ -85,7 +97,7 @@ class StudyResult:
     search: Search
     insight: Insight
     holdout: Holdout | None
-    looks: int | None
+    holdout_uses: int | None
     judgement: Judgement
     flags: list[str]
     usage: Usage

@@ -3,190 +3,153 @@
 import hashlib
 import json
 import logging
-from contextlib import closing
+from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from statistics import fmean
 from time import monotonic
+from typing import Protocol
 
 import numpy as np
 
-from local_agents.app.backtest import flag_outcomes
-from local_agents.app.exam import warn_of_unfit
-from local_agents.app.workspace import Workspace
 from local_agents.backtest.doubts import obstacles
-from local_agents.backtest.flags import flag_doubts, flag_margin_calls
+from local_agents.backtest.flags import flag_doubts, flag_margin_calls, flag_outcomes
 from local_agents.backtest.overfitting import deflated_sharpe, overfitting_probability
+from local_agents.backtest.provenance import Provenance
+from local_agents.backtest.run import Backtest
 from local_agents.backtest.statistics import excess_over_cash
 from local_agents.backtest.verdict import Judgement, Verdict
 from local_agents.backtest.window import Window
 from local_agents.config import with_values
 from local_agents.desk.roster import Roster
+from local_agents.desk.runner import DeskRunner
 from local_agents.llm.model_files.profiles import contamination_warning
-from local_agents.llm.pool import ModelPool
-from local_agents.report.study import write_study_page
 from local_agents.settings import Settings, write_settings
-from local_agents.strategies import desk as replay
-from local_agents.strategies.legs import joined, process_of
-from local_agents.tracking.studies import StudyTracker
-from local_agents.tracking.study_log import open_study
-from local_agents.tune.cost import Cost, announce, cost_in_words
+from local_agents.strategies.baselines import BUY_AND_HOLD
+from local_agents.strategies.diagnostics import diagnose_desk
+from local_agents.strategies.named import NamedStrategy
+from local_agents.tune.backtester import Backtester
+from local_agents.tune.cost import announce
 from local_agents.tune.definition import Params
-from local_agents.tune.holdout import Holdout, hold_out
-from local_agents.tune.holdout_uses import look_at, look_at_result
+from local_agents.tune.holdout import hold_out
+from local_agents.tune.holdout_uses import HoldoutUses
 from local_agents.tune.importance import Rulings, effects, importance
 from local_agents.tune.learned import beside_the_baselines, learn_and_hold_out
 from local_agents.tune.plan import StudyPlan
-from local_agents.tune.result import Chosen, Insight, LearnedCoordinator, Search, StudyResult, choices_of
+from local_agents.tune.result import Chosen, Holdout, Insight, LearnedCoordinator, Search, StudyResult
 from local_agents.tune.search import planned_trials, search
-from local_agents.tune.study_desk import StudyDesk
 from local_agents.tune.trial import Trial, choose, score_trial
 
 _log = logging.getLogger(__name__)
-_SCREENING_SHARE_OF_BUDGET, _HOLDOUT_SHARE_OF_BUDGET = 0.1, 0.2
+_HOLDOUT_SHARE_OF_BUDGET = 0.2
 
 
-def run_study(workspace: Workspace, plan: StudyPlan) -> StudyResult:
-    with closing(ModelPool(workspace, plan.settings.models)) as panel:
-        return _Study(workspace, plan, panel).run()
+class Observer(Protocol):
+    """Hears of a study's progress, also of the trials that an earlier command stored."""
+
+    def on_trial(self, fold: int, trial: Trial) -> None: ...
+
+    def on_search(self, fold: int, found: Search) -> None: ...
 
 
-def estimate_study(workspace: Workspace, plan: StudyPlan) -> Cost:
-    with closing(ModelPool(workspace, plan.settings.models)) as panel:
-        return announce(workspace, plan, StudyDesk(panel, plan.market))[1]
+class Study:
+    """`base` is the plan's settings with the models named, and `provenance` reaches to the holdout's end."""
 
-
-def hold_out_choices(
-    desk: StudyDesk, base: Settings, searches: list[Search], deadline: float | None = None
-) -> Holdout:
-    first, prior_weights = searches[0], None
-    if first.chosen:
-        prior_weights = desk.play(first.split.search, first.chosen.settings).simulation.weights.mean()
-    return hold_out(desk, base, choices_of(searches), prior_weights, deadline)
-
-
-class _Study:
-    def __init__(self, workspace: Workspace, plan: StudyPlan, panel: ModelPool) -> None:
-        self._workspace, self._plan, self._panel = workspace, plan, panel
-        self._desk, self._base = StudyDesk(panel, plan.market), panel.pin(plan.settings)
+    def __init__(
+        self, plan: StudyPlan, desk: DeskRunner, studies: Path, seconds_a_call: float | None
+    ) -> None:
+        self.plan, self.backtester = plan, Backtester(desk, plan.market)
+        self.base = plan.settings.with_models(desk.pool.settings)
+        self.coverage, self.cost = announce(plan, self.backtester, seconds_a_call)
+        self.provenance = Provenance.of(plan.market, plan.holdout, desk.pool.digests)
+        self.folder = studies / f"{plan.name}-{self._identity()}"
         self._deadline = plan.budget and plan.started + plan.budget
         self._seconds: dict[tuple[int, int], float] = {}
-        self._cut_short: set[int] = set()
-        self._coverage, self._cost = announce(workspace, plan, self._desk)
-        for line in filter(None, (cost_in_words(self._cost), panel.notice)):
-            _log.info(line)
-        self._provenance = replay.provenance(plan.market, plan.holdout, panel.hashes)
-        self._folder = workspace.tuning / f"{plan.name}-{self._identity()}"
 
-    def run(self) -> StudyResult:
-        workspace, source = self._workspace, self._provenance
-        study = self._folder.name
-        with open_study(workspace.mlruns, study, source.short_label, source.tags, self._panel.usage) as log:
-            return self._run(StudyTracker(log, workspace, self._plan, self._desk, self._base, source))
-
-    def _run(self, tracker: StudyTracker) -> StudyResult:
-        plan, market = self._plan, self._plan.market
-        unfit = self._check_models()
-        searches = [self._search(tracker, fold) for fold in range(len(plan.splits))]
+    def run(self, observer: Observer, uses: HoldoutUses, warnings: list[str], run_id: str) -> StudyResult:
+        """`warnings` are those that the caller has of the models, and `run_id` is its name for this run."""
+        plan, market, pool = self.plan, self.plan.market, self.backtester.desk.pool
+        searches = [self._search(observer, fold) for fold in range(len(plan.splits))]
         if searches[0].trials:  # a later study's holdout may lie in these days
-            look_at(self._workspace, market, searches[0].split.search, "search")
+            uses.add(market, searches[0].split.search, "search")
         main = next((each for each in reversed(searches) if each.chosen), searches[0])
-        holdout = hold_out_choices(self._desk, self._base, searches, self._deadline) if main.chosen else None
-        looks = look_at_result(self._workspace, market, holdout.legs) if holdout else None
+        holdout = hold_out(self.backtester, self.base, searches, self._deadline) if main.chosen else None
+        used = (
+            uses.add_backtest(market, holdout.run, holdout.spec.settings_by_fold(self.base))
+            if holdout
+            else None
+        )
         insight = self._look_into(main)
-        judgement = holdout.judgement if holdout else self._no_choice(main)
-        calls = flag_margin_calls(joined(market, holdout.legs)[1]) if holdout else []
-        flags = calls + unfit + self._flags(searches, holdout, looks) + self._doubts(holdout)
+        calls = flag_margin_calls(holdout.run.simulation) if holdout else []
+        flags = calls + warnings + self._flags(searches, holdout, used) + self._doubts(holdout)
         learned = self._learn(searches, holdout, flags) if holdout and plan.learn_coordinator else None
-        if holdout and learned:
-            holdout = beside_the_baselines(holdout, learned)
-            tracker.log_learned(learned)
-        if holdout:
-            tracker.log_holdout(searches, holdout)
-        result = StudyResult(
+        return StudyResult(
             plan=plan,
-            provenance=self._provenance,
-            coverage=self._coverage,
-            cost=self._cost,
+            provenance=self.provenance,
+            coverage=self.coverage,
+            cost=self.cost,
             searches=searches,
             search=main,
             insight=insight,
-            holdout=holdout,
-            looks=looks,
-            judgement=judgement,
+            holdout=beside_the_baselines(holdout, learned) if holdout and learned else holdout,
+            holdout_uses=used,
+            judgement=holdout.judgement if holdout else self._no_choice(main),
             flags=flags,
-            usage=self._panel.usage,
-            notice=self._panel.notice,
-            run_id=tracker.log.run_id,
-            report=self._folder / "report.html",
+            usage=pool.usage,
+            notice=pool.notice,
+            run_id=run_id,
+            report=self.folder / "report.html",
             coordinator=learned,
         )
-        tracker.log_ending(result)
-        write_study_page(result)
-        tracker.log.attach(result.report)
-        return result
 
     def _identity(self) -> str:
         """Covers all that can change a trial. More trials extend a study, so their number is left out.
 
         It names folders and runs only: no seed comes from it, as the holdout's data is part of it.
         """
-        plan = self._plan
+        plan = self.plan
         window = {"trials", "settings", "tickers", "first", "last", "sessions", "min_decisions", "holdout"}
         from_files = ("desk.", "analysts.", "coordinator.policy")
-        staffing = [key for key in plan.definition.space if key.startswith(from_files)]
-        desks = [self._base, *(each for key in staffing for each in plan.candidates(key))]
+        of_roster = [key for key in plan.definition.space if key.startswith(from_files)]
+        desks = [self.base, *(each for key in of_roster for each in plan.candidates(key))]
         parts = [
             plan.name,
             plan.definition.model_dump(mode="json", exclude=window),
-            *(part.model_dump(mode="json") for part in (self._base, *plan.splits, self._provenance)),
+            *(part.model_dump(mode="json") for part in (self.base, *plan.splits, self.provenance)),
             *(Roster(each).digest for each in desks),
             version("local-agents"),
             # The hash of the bars does not settle these: a later bar turns a delisting into a gap.
             *obstacles(plan.market, plan.splits[-1].search),
-            *(["interest"] if self._base.account.risk_free_rate else []),
+            *(["interest"] if self.base.account.risk_free_rate else []),
         ]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:10]
 
-    def _check_models(self) -> list[str]:
-        plan = self._plan
-        routed = [each for key in plan.definition.space if "routing." in key for each in plan.candidates(key)]
-        seconds = plan.budget and plan.budget * _SCREENING_SHARE_OF_BUDGET
-        return warn_of_unfit(self._workspace, self._panel, [self._base, *routed], seconds)
-
-    def _search(self, tracker: StudyTracker, fold: int) -> Search:
-        plan, until = self._plan, None
+    def _search(self, observer: Observer, fold: int) -> Search:
+        plan, until = self.plan, None
         if plan.budget:  # the folds that are left share what is left
             end = plan.started + plan.budget * (1 - _HOLDOUT_SHARE_OF_BUDGET)
             until = monotonic() + (end - monotonic()) / (len(plan.splits) - fold)
-        folder = self._folder / f"fold-{fold + 1}" if len(plan.splits) > 1 else self._folder
-        evaluate, on_trial = partial(self._evaluate, fold, until), partial(self._on_trial, tracker, fold)
-        trials = search(plan.definition, folder, evaluate, on_trial, plan.allows)
-        chosen = None
-        if best := choose(trials):
-            chosen = Chosen(best, with_values(self._base, best.params), folder / "best.toml")
-            write_settings(chosen.settings, chosen.config)
-        found = Search(plan.splits[fold], trials, chosen, fold in self._cut_short)
-        tracker.log_search(fold, found)
+        folder = self.folder / f"fold-{fold + 1}" if len(plan.splits) > 1 else self.folder
+        run_trial, on_trial = partial(self._run_trial, fold, until), partial(self._on_trial, observer, fold)
+        found = search_fold(plan, self.base, fold, folder, run_trial, on_trial)
+        observer.on_search(fold, found)
         return found
 
-    def _evaluate(self, fold: int, until: float | None, number: int, params: Params) -> Trial | None:
-        plan, started = self._plan, monotonic()
+    def _run_trial(self, fold: int, until: float | None, number: int, settings: Settings) -> Backtest | None:
+        started = monotonic()
         try:
-            settings, seconds = with_values(self._base, params), until and until - started
-            leg = self._desk.play(plan.splits[fold].search, settings, seconds=seconds)
+            run = self.backtester.run(self.plan.splits[fold].search, settings, deadline=until)
         except TimeoutError:
             _log.info(f"The budget stops the search in trial {number}")
-            self._cut_short.add(fold)
             return None
         self._seconds[fold, number] = monotonic() - started
-        year = plan.market.periods_per_year
-        return score_trial(number, params, leg.decisions, leg.simulation, plan.definition, year)
+        return run
 
-    def _on_trial(self, tracker: StudyTracker, fold: int, trial: Trial) -> None:
-        tracker.log_trial(fold, trial)
-        each = planned_trials(self._plan.definition)
-        done, planned = fold * each + trial.number, each * len(self._plan.splits)
+    def _on_trial(self, observer: Observer, fold: int, trial: Trial) -> None:
+        observer.on_trial(fold, trial)
+        each = planned_trials(self.plan.definition)
+        done, planned = fold * each + trial.number, each * len(self.plan.splits)
         sharpe = "undefined" if trial.metrics.sharpe is None else f"{trial.metrics.sharpe:.2f}"
         line = f"[{done + 1}/{planned}] trial {trial.number}: {trial.state}, Sharpe {sharpe}"
         if (seconds := self._seconds.get((fold, trial.number))) is None:
@@ -198,7 +161,7 @@ class _Study:
 
     def _learn(self, searches: list[Search], holdout: Holdout, flags: list[str]) -> LearnedCoordinator | None:
         try:
-            found = learn_and_hold_out(self._desk, searches, holdout, self._deadline)
+            found = learn_and_hold_out(self.backtester, searches, holdout, self._deadline)
         except TimeoutError:
             flags.append("The budget stopped the coordinator's training. Run it again to go on.")
             return None
@@ -206,25 +169,26 @@ class _Study:
         return found
 
     def _look_into(self, found: Search) -> Insight:
-        definition, window = self._plan.definition, found.split.search
-        year = (self._plan.market.days_per_year, self._base.account.risk_free_rate)
+        definition, window = self.plan.definition, found.split.search
+        year = (self.plan.market.days_per_year, self.base.account.risk_free_rate)
         returns = excess_over_cash(np.array([trial.returns for trial in found.trials]).T, *year)
         shares, pbo = importance(definition, found.trials), overfitting_probability(returns)
         if found.chosen is None:
             return Insight(shares, pbo)
 
         def rule(params: Params) -> Rulings | None:
-            allowed = self._plan.allows(params)
-            return self._desk.rulings(window, with_values(self._base, params)) if allowed else None
+            allowed = self.plan.allows(params)
+            return self.backtester.rulings(window, with_values(self.base, params)) if allowed else None
 
         best = found.chosen.trial
         deflated = deflated_sharpe(returns[:, best.number], returns)
-        process = process_of(self._plan.market, [self._desk.play(window, found.chosen.settings)])
-        return Insight(shares, pbo, deflated, process, effects(definition, best.params, rule))
+        settings = found.chosen.settings
+        diagnostics = diagnose_desk(self.plan.market, self.backtester.run(window, settings), [settings])
+        return Insight(shares, pbo, deflated, diagnostics, effects(definition, best.params, rule))
 
     def _no_choice(self, found: Search) -> Judgement:
         reason = (
-            f"No trial is feasible: none has {self._plan.definition.constraints}. Add tickers, widen the "
+            f"No trial is feasible: none has {self.plan.definition.constraints}. Add tickers, widen the "
             "window or ease the constraints."
             if found.trials
             else "No trial finished, so nothing was chosen."
@@ -233,17 +197,17 @@ class _Study:
 
     def _doubts(self, holdout: Holdout | None) -> list[str]:
         """A holdout that was not run stays unseen here too."""
-        market, search = self._plan.market, self._plan.split.search
-        runs = [replay.replay_buy_and_hold(market, search, self._base)]
+        market, search = self.plan.market, self.plan.split.search
+        runs = [NamedStrategy(strategy=BUY_AND_HOLD).backtest(market, search, self.base)]
         if holdout:
-            runs += [*(leg.simulation for leg in holdout.legs), *holdout.simulations.values()]
-        window = Window(first=search.first, last=self._plan.holdout.last) if holdout else search
+            runs += [holdout.run, *holdout.baselines.values()]
+        window = Window(first=search.first, last=self.plan.holdout.last) if holdout else search
         return flag_doubts(market, window, runs, reads_text=True)
 
-    def _flags(self, searches: list[Search], holdout: Holdout | None, looks: int | None) -> list[str]:
-        plan, flags = self._plan, []
-        if self._cut_short:
-            done, planned = sum(len(each.trials) for each in searches), self._cost.trials
+    def _flags(self, searches: list[Search], holdout: Holdout | None, uses: int | None) -> list[str]:
+        plan, flags = self.plan, []
+        if any(each.cut_short for each in searches):
+            done, planned = sum(len(each.trials) for each in searches), self.cost.trials
             flags.append(
                 f"The budget stopped the search at {done} of {planned} trials. Run it again to go on."
             )
@@ -256,10 +220,36 @@ class _Study:
             for fold, each in enumerate(searches, start=1)
             if not each.chosen
         ]
-        if looks and looks > 1:
-            flags.append(f"This workspace has looked at these days {looks} times, so they are no clean test.")
+        if uses and uses > 1:
+            flags.append(f"This workspace has used these days {uses} times, so they are no clean test.")
         if not plan.market.simulated and (
-            risk := contamination_warning(self._base.models, plan.holdout.first)
+            risk := contamination_warning(self.base.models, plan.holdout.first)
         ):
             flags.append(risk)
         return flags + flag_outcomes(holdout.run.outcomes)
+
+
+def search_fold(
+    plan: StudyPlan,
+    base: Settings,
+    fold: int,
+    folder: Path,
+    run_trial: Callable[[int, Settings], Backtest | None],
+    on_trial: Callable[[Trial], None],
+) -> Search:
+    """Resumes the search in `folder`, and writes its choice there. `run_trial` gives None to cut it short."""
+    cut_short = False
+
+    def evaluate(number: int, params: Params) -> Trial | None:
+        nonlocal cut_short
+        run = run_trial(number, with_values(base, params))
+        cut_short = run is None
+        return (
+            score_trial(number, params, run, plan.definition, plan.market.periods_per_year) if run else None
+        )
+
+    trials, chosen = search(plan.definition, folder, evaluate, on_trial, plan.allows), None
+    if best := choose(trials):
+        chosen = Chosen(best, with_values(base, best.params), folder / "best.toml")
+        write_settings(chosen.settings, chosen.config)
+    return Search(plan.splits[fold], trials, chosen, cut_short)

@@ -6,9 +6,9 @@ from enum import StrEnum
 import numpy as np
 
 from local_agents.backtest.metrics import DRAWDOWN_FLOOR_PERCENT, Metrics, sharpe
-from local_agents.backtest.result import Simulation
+from local_agents.backtest.run import Backtest
 from local_agents.config import Frozen
-from local_agents.desk.decision import Decision, Outcome, count_outcomes, count_tokens
+from local_agents.desk.decision import Outcome
 from local_agents.tune.definition import Params, StudyDefinition
 
 
@@ -49,12 +49,11 @@ class Trial(Frozen):
 def score_trial(
     number: int,
     params: Params,
-    decisions: Sequence[Decision],
-    simulation: Simulation,
+    run: Backtest,
     definition: StudyDefinition,
     periods_per_year: int,
 ) -> Trial:
-    outcomes, tokens = count_outcomes(decisions), count_tokens(decisions)
+    decisions, simulation, outcomes, tokens = run.decisions, run.simulation, run.outcomes, run.nominal_tokens
     violations = {
         "entries": definition.min_entries - simulation.entries,
         "failed": outcomes[Outcome.FAILED] / len(decisions) - definition.max_failed,

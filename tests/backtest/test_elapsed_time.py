@@ -8,15 +8,15 @@ import pytest
 
 from local_agents.backtest.costs import AccountSettings
 from local_agents.backtest.result import Safeguard
-from local_agents.backtest.run import join
+from local_agents.backtest.run import backtest, join
 from local_agents.backtest.statistics import estimate
 from local_agents.backtest.targets import Target
 from local_agents.backtest.verdict import Verdict, judge
 from local_agents.backtest.window import Window
 from local_agents.market.calendar.exchanges import NEW_YORK, exchange_of
 from local_agents.market.view import Market
-from local_agents.strategies.baselines import buy_and_hold
-from tests.backtest.markets import run
+from local_agents.strategies.baselines import BuyAndHold
+from tests.backtest.markets import FREE, run
 from tests.backtest.test_possible_fills import hourly, traded
 
 YEAR = Window(first=dt.date(2024, 1, 1), last=dt.date(2024, 12, 31))
@@ -32,7 +32,7 @@ def market(closes, days=SESSIONS, ticker="A", without=()):
 
 
 def held(prices, window=YEAR, **terms):
-    return run(prices, buy_and_hold(prices, window), window=window, **terms)
+    return run(prices, BuyAndHold().plan(prices, window).targets, window=window, **terms)
 
 
 def holding(prices, weight, **terms):
@@ -89,7 +89,10 @@ def test_a_missing_session_of_intraday_bars_counts_with_all_its_bars():
 def test_a_gap_between_two_folds_counts_as_elapsed():
     prices = market([*[110] * 251, 121], without=range(60, 186))
     windows = [Window(first=SESSIONS[a].date(), last=SESSIONS[b].date()) for a, b in ((0, 59), (186, 251))]
-    joined = join([held(prices, each) for each in windows], AccountSettings(cash=10_000), prices)
+    account = AccountSettings(cash=10_000)
+    joined = join(
+        [backtest(BuyAndHold(), prices, each, FREE, account) for each in windows], prices, account
+    ).simulation
     assert (joined.metrics.ar, joined.missing_sessions) == (pytest.approx(21), 126)
     assert joined.returns.index.equals(held(prices).returns.index)
     assert joined.safeguards == {Safeguard.MISSING_SESSIONS}

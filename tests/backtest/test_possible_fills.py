@@ -12,7 +12,7 @@ from local_agents.backtest.window import Window
 from local_agents.market.calendar.exchanges import NEW_YORK
 from local_agents.market.calendar.intervals import Interval
 from local_agents.market.view import Market
-from local_agents.strategies.baselines import buy_and_hold
+from local_agents.strategies.baselines import BuyAndHold
 from tests.backtest.markets import cuts, on_calendar, run
 
 MONDAY = dt.date(2024, 3, 4)
@@ -81,7 +81,7 @@ def test_a_margin_call_in_a_halt_covers_when_trading_resumes_and_the_whole_loss_
 
 def test_buy_and_hold_waits_too_and_holding_through_a_halt_takes_no_safeguard():
     market = on_calendar({"A": [flat(100), flat(100), traded(80), flat(80), traded(100)]}, MONDAY)
-    late = run(market, buy_and_hold(market, ALWAYS), window=ALWAYS)
+    late = run(market, BuyAndHold().plan(market, ALWAYS).targets, window=ALWAYS)
     assert (fills(late), late.metrics.cr) == ([(2, "A", 125, 80, "order")], pytest.approx(25))
     assert run(market, [hold(1, 1)], window=ALWAYS).safeguards == set()
 

@@ -7,7 +7,7 @@ import pytest
 from local_agents.backtest.costs import CostSettings
 from local_agents.backtest.window import Window
 from local_agents.errors import BadInputError
-from local_agents.strategies.baselines import buy_and_hold
+from local_agents.strategies.baselines import BuyAndHold
 from tests.backtest.markets import cuts, day, fills, hold, market_from_frames, market_of, run
 
 
@@ -81,7 +81,7 @@ def test_the_weight_cap_cuts_a_purchase_and_forces_no_sale():
 
 def test_two_equal_holdings_that_gain_20_and_0_percent_in_half_a_year():
     market = market_of(A=np.linspace(100, 120, 126), B=[100] * 126)
-    result = run(market, buy_and_hold(market, Window(first=day(0), last=day(125))))
+    result = run(market, BuyAndHold().plan(market, Window(first=day(0), last=day(125))).targets)
     assert (result.metrics.cr, result.metrics.ar) == pytest.approx((10, 21))  # 1.1 ** 2 = 1.21
 
 
@@ -203,7 +203,7 @@ def test_buy_and_hold_on_real_prices(shared_data, ticker, cr, ar, sharpe, mdd, c
     market = market_from_frames({ticker: table.drop(columns="date")})
     window = Window(first=dt.date(2024, 1, 1), last=dt.date(2024, 3, 29))
 
-    found = run(market, buy_and_hold(market, window), window=window).metrics
+    found = run(market, BuyAndHold().plan(market, window).targets, window=window).metrics
 
     assert (found.cr, found.sharpe, found.mdd) == pytest.approx((cr, sharpe, mdd), abs=0.05)
     assert (found.ar, found.calmar) == pytest.approx((ar, calmar), rel=0.01)

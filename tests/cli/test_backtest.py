@@ -1,6 +1,6 @@
 import pytest
 
-from local_agents.app.backtest import flag_outcomes
+from local_agents.backtest.flags import flag_outcomes
 from local_agents.desk.decision import Outcome
 
 JANUARY = "--from 2024-01-01 --to 2024-01-31"

@@ -10,7 +10,7 @@ from local_agents.llm.backends.llama_cpp.engine import Engine
 from local_agents.llm.cache import CallCache
 from local_agents.llm.model import Reply
 from local_agents.llm.model_files.profiles import CPU
-from tests.cli.conftest import Ran
+from tests.commands import Ran
 from tests.llm.test_library import write_gguf
 
 REPLY = Reply(10, "words " * 100, cached=True)

@@ -6,8 +6,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from local_agents.market.calendar.exchanges import NEW_YORK
-from tests.cli.test_pages import words
 from tests.conftest import ROOT
+from tests.report.test_pages import words
 
 CASES = ROOT / "tests" / "cases"
 FREE = "--set costs.fee_bps=0 --set costs.slippage_bps=0"

@@ -7,8 +7,8 @@ import pytest
 from local_agents.app.workspace import Workspace
 from local_agents.llm.model_files.library import ModelLibrary
 from local_agents.market.share_basis import rebased
-from tests.cli.test_tune import SMALL
 from tests.scripted import Contrary
+from tests.tune.test_tune import SMALL
 
 WINDOW = "--from 2024-05-20 --to 2024-06-07 --json"
 END = pd.Timestamp("2024-06-08", tz="UTC")

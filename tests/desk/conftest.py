@@ -1,6 +1,6 @@
 import pytest
 
-from tests.desk.sittings import AT
+from tests.desk.scripted_desk import AT
 
 
 @pytest.fixture

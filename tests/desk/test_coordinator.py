@@ -3,7 +3,7 @@ import pytest
 from local_agents.desk.coordinator import MOST_ROUNDS, Move, RuleCoordinator
 from local_agents.desk.decision import Outcome
 from local_agents.desk.roles import Role, Stage
-from tests.desk.sittings import by_role, last_round, run, settings_of
+from tests.desk.scripted_desk import by_role, last_round, run, settings_of
 
 DEMANDING = {
     "coordinator": {"extra_rounds": 2, "escalate": True, "high_volatility": 100},

@@ -11,7 +11,7 @@ from local_agents.desk.transcript import Models
 from local_agents.llm.cache import CachedModel, CallCache
 from local_agents.llm.model_files.profiles import Tier
 from local_agents.market.view import Market
-from tests.desk.sittings import AT, by_role, run, settings_of, steps_of
+from tests.desk.scripted_desk import AT, by_role, run, settings_of, steps_of
 from tests.scripted import WordCounter, client_of
 
 REMEMBERING = {"memory": {"track_record": True, "precedents": 2, "lookback": 20}}

@@ -10,7 +10,7 @@ from local_agents.desk.decision import Outcome
 from local_agents.desk.roster import Roster
 from local_agents.errors import BadInputError, LocalAgentsError
 from tests.conftest import ROOT
-from tests.desk.sittings import run, settings_of, steps_of
+from tests.desk.scripted_desk import run, settings_of, steps_of
 
 OWN = {"analysts.own.odd": {"brief": "You are odd.", "tools": ["growth"], "more_tools": ["mine.py:odd"]}}
 

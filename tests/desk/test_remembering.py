@@ -12,7 +12,7 @@ from local_agents.desk.desk import Desk, Mode
 from local_agents.desk.transcript import Models
 from local_agents.llm.model import ModelError
 from local_agents.llm.model_files.profiles import Tier
-from tests.desk.sittings import AT, BULLISH, run, settings_of
+from tests.desk.scripted_desk import AT, BULLISH, run, settings_of
 from tests.scripted import ScriptedClient
 
 TIERS = ["quick", "deep"]

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
+from local_agents.app.decide import size_decisions
 from local_agents.desk.decision import Outcome
 from local_agents.desk.roles import Role
 from local_agents.market.view import Market
 from local_agents.risk.entry import Status
-from local_agents.risk.sizing import size_orders
 from local_agents.settings import Settings
-from tests.desk.sittings import AT, last_round, run, steps_of
+from tests.desk.scripted_desk import AT, last_round, run, steps_of
 
 
 def approves_only_less(prompt):
@@ -101,7 +101,7 @@ def mean_reversion(market, preset):
         approval=lambda prompt: 0.8 if "medium position with a very tight stop" in prompt else 0.3,
     )
     settings = Settings.model_validate({"limits": {"preset": preset, "max_weight": 0.02}})
-    return decision, size_orders(market, [decision], None, settings)[0]
+    return decision, size_decisions(market, [decision], None, settings)[0]
 
 
 def test_an_oversold_long_is_halved_and_its_stop_moved_and_then_approved(oversold):

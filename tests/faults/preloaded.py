@@ -9,9 +9,9 @@ from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from local_agents.app import tune
 from local_agents.cli.main import main
 from local_agents.storage import write_whole
-from local_agents.tune import study as tune
 from tests.faults.processes import TUNE, furnish, watch_models
 
 import_module("huggingface_hub.file_download")

@@ -19,8 +19,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from local_agents.cli import program
-from local_agents.llm import pool as panel
-from tests.cli.conftest import Ran
+from local_agents.llm import pool
+from tests.commands import Ran
 from tests.llm.test_library import write_gguf
 from tests.scripted import WordCounter
 
@@ -177,4 +177,4 @@ def watch_models(step):
             step("model")
             return super().answer(call)
 
-    panel.Engine = lambda weights, *_: Watched(weights.name)
+    pool.Engine = lambda weights, *_: Watched(weights.name)

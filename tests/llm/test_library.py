@@ -127,7 +127,7 @@ def test_a_warm_pull_imports_nothing_heavy(library):
     write_gguf(library.folder / "smollm2-135m.gguf")
     library.resolve("smollm2-135m")
     program = (
-        "import sys; from local_agents.llm.download import ModelLibrary, pull;"
+        "import sys; from local_agents.llm.model_files.download import ModelLibrary, pull;"
         "pull(ModelLibrary(sys.argv[1]), 'smollm2-135m', print);"
         "print({'numpy', 'llama_cpp', 'huggingface_hub'} & sys.modules.keys())"
     )

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import pytest
 
 from local_agents.llm.model_files.library import ModelLibrary
-from tests.cli.conftest import cli, home, use_model  # noqa: F401
 from tests.scripted import Broken
 
 
@@ -33,7 +32,7 @@ def shown(released_home):
 
 
 @pytest.fixture
-def cached_model(cli, use_model, shown, monkeypatch):  # noqa: F811
+def cached_model(cli, use_model, shown, monkeypatch):
     """The model that wrote the call cache, whatever this machine's file or build is. It computes nothing."""
     (holding,) = shown["commands"]["cache show"]["models"]
     weights = SimpleNamespace(name=holding["model"], sha256=json.loads(holding["fingerprint"])["weights"])

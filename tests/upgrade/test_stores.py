@@ -20,7 +20,7 @@ from local_agents.tracking.connection import Connection
 KILLED_AT = """
 import os, signal, sqlite3, sys
 from pathlib import Path
-from local_agents.market import database
+from local_agents.market.store import database
 
 def connect(*arguments, plain=sqlite3.connect, **options):
     connection = plain(*arguments, **options)

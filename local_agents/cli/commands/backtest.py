@@ -20,18 +20,21 @@ from local_agents.report.findings import cost_lines, lean_lines, outcomes_text, 
 from local_agents.report.terminal import paragraphs, table, usage_line
 
 if TYPE_CHECKING:
-    from local_agents.strategies.assessment import BacktestResult
+    from local_agents.strategies.assessment import RecordedBacktest
 
-STRATEGIES = ("desk", "single", "vote", "buy-and-hold", "macd", "kdj-rsi", "zmr", "sma")
 _MOST_LATE_SHOWN = 20
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "backtest", "play a strategy through a window of prices", _run)
+    parser = add_command(commands, "backtest", "run a strategy through a window of prices", _run)
     parser.add_argument("tickers", nargs="*", metavar="TICKER", help="or one definition, NAME.toml")
     add_window(parser)
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("--strategy", choices=STRATEGIES, help="by default the desk")
+    source.add_argument(
+        "--strategy",
+        metavar="NAME",
+        help="desk (the default), single, vote, buy-and-hold, macd, kdj-rsi, zmr or sma",
+    )
     source.add_argument(
         "--weights", type=user_path, metavar="FILE", help="CSV of date,ticker,weight[,stop,target]"
     )
@@ -70,8 +73,8 @@ def _run(arguments: Namespace, context: Context) -> Output:
         return _score_journal(arguments, context)
     if bool(arguments.tickers) == bool(arguments.weights):
         raise BadInputError("Name the tickers, or give --weights FILE, which names its own; not both.")
-    from local_agents.app.backtest import backtest_strategy, backtest_weights
-    from local_agents.strategies.weights import Omitted
+    from local_agents.app.backtest import backtest_named, backtest_weights
+    from local_agents.strategies.weights_file import Omitted
 
     workspace, settings, first, last = context.workspace, context.settings, arguments.first, arguments.last
     interval, strategy = arguments.interval, arguments.strategy or "desk"
@@ -79,7 +82,7 @@ def _run(arguments: Namespace, context: Context) -> Output:
         options, omitted = file_options(arguments, interval), arguments.omitted and Omitted(arguments.omitted)
         result = backtest_weights(workspace, settings, arguments.weights, first, last, options, omitted)
     else:
-        result = backtest_strategy(workspace, settings, strategy, arguments.tickers, first, last, interval)
+        result = backtest_named(workspace, settings, strategy, arguments.tickers, first, last, interval)
     return Output(_document(result), _text(result), _failure(result))
 
 
@@ -107,14 +110,12 @@ def _compare(arguments: Namespace, context: Context) -> Output:
     return Output(document, comparison_text(found), failure)
 
 
-def _failure(result: "BacktestResult") -> str | None:
-    decisions = result.played.decisions
-    all_failed = decisions and all(each.outcome == "failed" for each in decisions)
-    return f"Every decision failed. {decisions[0].reason}" if all_failed else None
+def _failure(result: "RecordedBacktest") -> str | None:
+    return result.run.failure and f"Every decision failed. {result.run.failure}"
 
 
 def _score_journal(arguments: Namespace, context: Context) -> Output:
-    from local_agents.strategies.forward_test import backtest_journal
+    from local_agents.app.forward_test import backtest_journal
 
     workspace = context.workspace
     path = workspace.journal if arguments.journal is True else arguments.journal
@@ -148,17 +149,17 @@ def _score_journal(arguments: Namespace, context: Context) -> Output:
     return Output(_document(result.backtest) | {"journal": journal}, text)
 
 
-def _document(result: "BacktestResult") -> dict[str, Any]:
-    played, simulation = result.played, result.played.simulation
+def _document(result: "RecordedBacktest") -> dict[str, Any]:
+    run, simulation, desk = result.run, result.run.simulation, result.desk
     return {
-        "strategy": played.strategy,
+        "strategy": result.strategy,
         "tickers": result.provenance.tickers,
         "simulated": result.provenance.simulated,
-        "from": result.window.first,
-        "to": result.window.last,
-        "interval": str(result.interval),
+        "from": run.window.first,
+        "to": run.window.last,
+        "interval": str(result.market.interval),
         "metrics": simulation.metrics,
-        "baselines": result.baselines,
+        "baselines": {name: each.metrics for name, each in result.baselines.items()},
         "fills": simulation.fills,
         "cuts": simulation.cuts,
         "fees": simulation.fees,
@@ -167,40 +168,45 @@ def _document(result: "BacktestResult") -> dict[str, Any]:
         "interest": simulation.interest,
         "turnover": simulation.turnover,
         "exposure": simulation.exposure,
-        "outcomes": played.outcomes,
-        "process": played.process,
+        "outcomes": run.outcomes,
+        "process": desk.diagnostics,
         **dict(result.estimates),
-        "flags": played.flags,
+        "flags": result.flags,
         "verdict": result.judgement.verdict,
         "verdict_reason": result.judgement.reason,
-        "usage": played.usage,
-        "record": played.record,
-        "notice": played.notice,
+        "usage": desk.usage,
+        "record": desk.path,
+        "notice": desk.notice,
         "run_id": result.run_id,
         "report": result.report,
     }
 
 
-def _text(result: "BacktestResult") -> str:
+def _text(result: "RecordedBacktest") -> str:
     from local_agents.backtest.flags import flag_margin_calls
 
-    played, simulation = result.played, result.played.simulation
-    process, calls = played.process, flag_margin_calls(simulation)
+    run, simulation, desk = result.run, result.run.simulation, result.desk
+    process, calls = desk.diagnostics, flag_margin_calls(simulation)
     details = cost_lines(simulation)
-    if played.strategy == "journal":
-        details.append(f"Decisions: {outcomes_text(played.outcomes)}.")
-    if played.record:
-        details += [usage_line(played.usage), f"Full record: {played.record}"]
-    bars = "" if result.interval.daily else f", {result.interval} bars"
+    if result.strategy == "journal":
+        details.append(f"Decisions: {outcomes_text(run.outcomes)}.")
+    if desk.path:
+        details += [usage_line(desk.usage), f"Full record: {desk.path}"]
+    bars = "" if result.market.interval.daily else f", {result.market.interval} bars"
     return paragraphs(
-        f"{result.provenance.label}, {result.window.first} to {result.window.last}{bars}",
+        f"{result.provenance.label}, {run.window.first} to {run.window.last}{bars}",
         *(f"Note: {flag}" for flag in calls),
-        table(*metrics_table({played.strategy: simulation.metrics} | result.baselines)),
+        table(
+            *metrics_table(
+                {result.strategy: simulation.metrics}
+                | {name: each.metrics for name, each in result.baselines.items()}
+            )
+        ),
         verdict_text(
-            result.judgement, result.estimates, [flag for flag in played.flags if flag not in calls]
+            result.judgement, result.estimates, [flag for flag in result.flags if flag not in calls]
         ),
         "\n".join([*process_lines(process), *lean_lines(process)]) if process else None,
         roles_text(process) if process else None,
         "\n".join([*details, f"MLflow run: {result.run_id}", f"Report: {result.report}"]),
-        played.notice,
+        desk.notice,
     )

@@ -66,7 +66,10 @@ def _run(arguments: Namespace, context: Context) -> Output:
     ]
     recorded = None
     if arguments.record:
-        recorded = journal.record(context.workspace, result.decisions, context.settings, arguments.interval)
+        workspace, limits = context.workspace, context.settings.limits
+        recorded = journal.record(
+            workspace.journal, workspace.store, result.decisions, limits, arguments.interval
+        )
         footer += [f"Added to {recorded.path}: {', '.join(recorded.added)}."] * bool(recorded.added)
         footer += [
             f"In the journal already: {name}. That entry stands, and this decision is not recorded."

@@ -43,7 +43,10 @@ def _run(arguments: Namespace, context: Context) -> Output:
         keep=arguments.keep,
         answers=arguments.answers,
     )
-    result = run_export(context.workspace, request, arguments.records, arguments.out)
+    workspace = context.workspace
+    result = run_export(
+        workspace.store, request, arguments.records or workspace.records(), arguments.out or workspace.export
+    )
     simulated = f" ({result.simulated:,} simulated)" if result.simulated else ""
     left_out = [f"{count:,} {cause.replace('_', ' ')}" for cause, count in result.left_out.items() if count]
     text = paragraphs(

@@ -27,10 +27,10 @@ def register(commands: Commands) -> None:
 
 def _run(arguments: Namespace, context: Context) -> Output:
     from local_agents.cli.minutes import describe, describe_orders
-    from local_agents.desk.records import read_record, stored_records
+    from local_agents.desk.records import read_record
     from local_agents.market.symbols import normalise_ticker
 
-    path = arguments.record or stored_records(context.workspace)[-1]
+    path = arguments.record or context.workspace.records()[-1]
     record, ticker = read_record(path), arguments.ticker and normalise_ticker(arguments.ticker)
     chosen = [
         each

@@ -47,10 +47,10 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: Namespace, context: Context) -> Output:
+    from local_agents.app.tune import estimate_study, run_study
     from local_agents.cli.study_summary import study_document, study_text
     from local_agents.tune.cost import cost_in_words
     from local_agents.tune.plan import StudyRequest, plan_study
-    from local_agents.tune.study import estimate_study, run_study
 
     flags = {
         "tickers": arguments.tickers,
@@ -71,7 +71,7 @@ def _run(arguments: Namespace, context: Context) -> Output:
         pinned=context.pinned,
         learn_coordinator=arguments.coordinator == "learned",
     )
-    plan = plan_study(context.workspace, request)
+    plan = plan_study(context.workspace.store, request)
     if arguments.estimate:
         cost = estimate_study(context.workspace, plan)
         return Output({"estimate": cost}, cost_in_words(cost))

@@ -4,12 +4,11 @@ import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from statistics import fmean
 from time import monotonic
 
 from local_agents.backtest.result import Simulation
+from local_agents.backtest.run import Backtest
 from local_agents.backtest.window import Window
 from local_agents.config import with_values
 from local_agents.desk.coordinator import Coordinator
@@ -17,15 +16,16 @@ from local_agents.desk.decision import Decision
 from local_agents.desk.policy import Policy, Trained
 from local_agents.desk.roles import Stage
 from local_agents.desk.roster import Roster
+from local_agents.desk.runner import DeskRunner
 from local_agents.desk.stages.conditions import Conditions
 from local_agents.learning.coordinator.rewards import Differential, Score, scorer
 from local_agents.learning.coordinator.training import Trainer, TrainingResult
 from local_agents.llm.model_files.profiles import Tier
-from local_agents.llm.pool import ModelPool
 from local_agents.market.view import Market
+from local_agents.risk.order import Decided
 from local_agents.settings import Settings
 from local_agents.storage import write_whole
-from local_agents.strategies import desk as replay
+from local_agents.strategies.desk import backtest_orders
 
 _log = logging.getLogger(__name__)
 _ENOUGH_DECISIONS = 300
@@ -43,7 +43,7 @@ class Learned:
 
 
 def learn_coordinator(
-    panel: ModelPool,
+    desk: DeskRunner,
     market: Market,
     window: Window,
     settings: Settings,
@@ -51,17 +51,19 @@ def learn_coordinator(
     deadline: float | None = None,
 ) -> Learned:
     """Every reward comes from a backtest that ends with the window, so no later price reaches the policy."""
-    views, learning = replay.scheduled_views(market, window, settings), settings.learning
+    views, learning = desk.views(market, window.first, window.last, settings.schedule), settings.learning
     _log.info(f"Training the coordinator on {len(views)} decisions")
     if warning := _if_too_few(len(views)):
         _log.warning(warning)
 
     def deliberate(coordinator: Coordinator | None = None) -> list[Decision]:
-        seconds = deadline and max(deadline - monotonic(), _GRACE_SECONDS)
-        return panel.deliberate(views, settings, coordinator=coordinator, seconds=seconds)
+        until = deadline and max(deadline, monotonic() + _GRACE_SECONDS)
+        return desk.deliberate(views, settings, coordinator=coordinator, deadline=until)
+
+    def play(decided: Sequence[Decided]) -> Simulation:
+        return backtest_orders(market, window, decided, settings).simulation
 
     fixed = deliberate()
-    play = partial(replay.replay_decisions, market, window, settings=settings)
     lookback = settings.limits.volatility_lookback
     training = Trainer(
         replay=deliberate,
@@ -69,7 +71,7 @@ def learn_coordinator(
         figures=[Conditions.of(view, lookback).figures for view in views],
         differential=Differential(fixed, play, _scorer(market, settings), settings.trader.horizon),
         settings=learning,
-        may_escalate=_deep_model_differs(panel, settings),
+        may_escalate=_deep_model_differs(desk, settings),
         track_record=settings.memory.track_record,
     ).train()
     trained = Trained(
@@ -86,12 +88,10 @@ def learn_coordinator(
     return Learned(path, with_values(settings, {"coordinator.policy": str(path)}), training, warning)
 
 
-def net_score(
-    market: Market, settings: Settings, decisions: Sequence[Decision], simulation: Simulation
-) -> float:
+def net_score(market: Market, settings: Settings, run: Backtest) -> float:
     """The reward's score less the price of the tokens."""
-    bill = settings.learning.bill(fmean(each.nominal_tokens for each in decisions))
-    return _scorer(market, settings)(simulation.excess_returns.to_numpy()) - bill
+    bill = settings.learning.bill(run.nominal_tokens / len(run.decisions))
+    return _scorer(market, settings)(run.simulation.excess_returns.to_numpy()) - bill
 
 
 def _if_too_few(decisions: int) -> str | None:
@@ -107,6 +107,6 @@ def _scorer(market: Market, settings: Settings) -> Score:
     return scorer(settings.learning.reward, market.periods_per_year)
 
 
-def _deep_model_differs(panel: ModelPool, settings: Settings) -> bool:
+def _deep_model_differs(desk: DeskRunner, settings: Settings) -> bool:
     later = (config for config in Roster(settings).configs if Stage.of(config.role) is not Stage.ANALYSTS)
-    return len(set(panel.hashes.values())) > 1 and any(config.tier is Tier.QUICK for config in later)
+    return len(set(desk.pool.digests.values())) > 1 and any(config.tier is Tier.QUICK for config in later)

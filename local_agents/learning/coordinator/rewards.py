@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from local_agents.backtest.metrics import DRAWDOWN_FLOOR_PERCENT, annual_return, max_drawdown, sharpe
 from local_agents.backtest.result import Simulation
-from local_agents.backtest.targets import Decided
-from local_agents.risk.order import Order, Side
+from local_agents.risk.order import Decided, Order, Side
 
 Play = Callable[[Sequence[Decided]], Simulation]
 Score = Callable[[NDArray[np.float64]], float]

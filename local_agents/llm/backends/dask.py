@@ -7,11 +7,10 @@ from concurrent.futures import FIRST_COMPLETED, wait
 from threading import Lock
 from typing import Any
 
-from local_agents.app.workspace import Workspace
 from local_agents.errors import BadInputError, LocalAgentsError
 from local_agents.llm.backends.llama_cpp.engine import Engine
 from local_agents.llm.model import Call, Failure, Model, Reply
-from local_agents.llm.model_files.library import ModelFile
+from local_agents.llm.model_files.library import ModelFile, ModelLibrary, models_folder
 from local_agents.llm.model_files.profiles import Profile
 
 _MOST_CALLS_A_PIECE = 128  # enough to fill a batch, and little to lose with a worker
@@ -120,7 +119,7 @@ class _Piece:
 
 def open_on_worker(weights: ModelFile, profile: Profile, partner: ModelFile | None) -> Engine:
     """Weights are found by their hash in the worker's own models folder, since paths differ by machine."""
-    library = Workspace.from_environment().library
+    library = ModelLibrary(models_folder())
     own = {each.sha256: each for each in library.installed()}
     if weights.sha256 not in own:
         raise BadInputError(

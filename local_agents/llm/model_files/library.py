@@ -250,3 +250,9 @@ class _Header:
         if self._position > len(self._data):
             raise _UnusableError("is cut off inside its header")
         return start
+
+
+def models_folder(home: Path | None = None) -> Path:
+    """LOCAL_AGENTS_MODELS, or else `models` in the workspace."""
+    home = home or Path(os.environ.get("LOCAL_AGENTS_HOME", ""))
+    return Path(os.environ.get("LOCAL_AGENTS_MODELS") or home / "models").expanduser().resolve()

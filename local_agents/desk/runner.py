@@ -1,0 +1,103 @@
+"""Runs many decisions at once on one pool of models, so that their calls share batches."""
+
+import asyncio
+import gc
+import logging
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+from local_agents.desk.decision import Decision
+from local_agents.desk.desk import Desk, Mode
+from local_agents.desk.roster import Roster
+from local_agents.desk.schedule import due_views
+from local_agents.desk.settings import DeskSettings, ScheduleSettings
+from local_agents.desk.stages.research import Research
+from local_agents.desk.transcript import Models
+from local_agents.llm.event_loop import run_to_end
+from local_agents.llm.pool import ModelPool
+from local_agents.market.view import Market, MarketView
+
+_AT_ONCE = 256  # decisions: enough to fill any batch, while each one under way takes memory
+_log = logging.getLogger(__name__)
+
+
+class DeskRunner:
+    """What decisions work out is remembered by ticker and instant, so one runner serves one market."""
+
+    def __init__(self, pool: ModelPool) -> None:
+        self.pool = pool
+        self._models = Models(pool.clients, pool.usage)
+        self._cached_only = Models(pool.cached_only, answered=self._models.answered)
+        self._views: dict[tuple[date, date, ScheduleSettings], list[MarketView]] = {}
+        self._checked: set[str] = set()
+        self._warned: set[date] = set()
+
+    def views(self, market: Market, first: date, last: date, schedule: ScheduleSettings) -> list[MarketView]:
+        """One for each decision that is due in these days."""
+        if (key := (first, last, schedule)) not in self._views:
+            self._views[key] = due_views(market, *key)
+        return self._views[key]
+
+    def deliberate(
+        self,
+        views: Sequence[MarketView],
+        settings: DeskSettings,
+        mode: Mode = Mode.DESK,
+        *,
+        deadline: float | None = None,
+        **options: Any,
+    ) -> list[Decision]:
+        """`options` go to the `Desk`.
+
+        At the `deadline`, on the monotonic clock, it raises TimeoutError. Finished calls stay cached.
+        """
+        desk = Desk(settings, self._models, strategy=mode, **options)
+        if (roster := desk.roster.digest) not in self._checked:
+            desk.roster.check_grammars()
+            self._checked.add(roster)
+        if desk.coordinator is desk.roster.policy and (trained := desk.roster.policy.trained):
+            self._warn_of_hindsight(views, trained.last)
+        self.pool.count_silence_from_now()
+        return _decide_all(desk, views, deadline)
+
+    def recollect(self, views: Sequence[MarketView], settings: DeskSettings) -> list[Decision]:
+        """From the cache alone, and not counted as usage: a decision that needs a new call fails."""
+        return _decide_all(Desk(settings, self._cached_only), views, None)
+
+    def research(self, settings: DeskSettings) -> Research:
+        """What it gathers is remembered for the decisions."""
+        return Research(Roster(settings), self._models, settings)
+
+    def close(self) -> None:
+        self._models.answered.clear()  # the reports that follow can use its memory
+        self.pool.close()
+
+    def _warn_of_hindsight(self, views: Sequence[MarketView], last: date) -> None:
+        if last not in self._warned and any(view.at.date() < last for view in views):
+            self._warned.add(last)
+            _log.warning(
+                f"coordinator.policy was trained on prices up to {last}, so decisions before then are no "
+                "test of it. Start after that day."
+            )
+
+
+def _decide_all(desk: Desk, views: Sequence[MarketView], deadline: float | None) -> list[Decision]:
+    """Each task takes one view after another, so decisions that need no call need no task of their own."""
+    decisions: dict[int, Decision] = {}
+    waiting = enumerate(views)
+
+    async def take_turns() -> None:
+        for place, view in waiting:
+            decisions[place] = await desk.decide(view)
+
+    async def decide_all() -> None:
+        async with asyncio.timeout_at(deadline):
+            await asyncio.gather(*(take_turns() for _ in views[:_AT_ONCE]))
+
+    gc.disable()  # it would walk all that is remembered again and again, and find nothing to free
+    try:
+        run_to_end(decide_all())
+    finally:
+        gc.enable()
+    return [decisions[place] for place in range(len(views))]
