@@ -10,6 +10,8 @@ from local_agents.config import Frozen
 
 # A deviation or a drawdown below this is rounding, and dividing by it would give an absurd ratio.
 ROUNDING = 1e-12
+# For Calmar as an objective. Without a floor, a trial that hardly traded wins on its tiny drawdown.
+DRAWDOWN_FLOOR_PERCENT = 5
 
 # Annualising a huge gain over a day or two would overflow a float.
 _MAX_LOG_GROWTH = 600.0
@@ -63,18 +65,13 @@ def max_drawdown(returns: ArrayLike) -> float:
     return float(np.max(1 - equity / np.maximum.accumulate(equity)))
 
 
-def sharpe(returns: ArrayLike, periods_per_year: float, risk_free_rate: float = 0) -> float | None:
-    """Annualised, on the sample deviation; None for fewer than two returns, or returns that never vary."""
+def sharpe(returns: ArrayLike, periods_per_year: float) -> float | None:
+    """Of excess returns, annualised, on the sample deviation. None for under two, or if they never vary."""
     values = np.asarray(returns, dtype=float)
     if values.size < 2 or (deviation := values.std(ddof=1)) < ROUNDING:
         return None
-    excess = values.mean() - period_return(risk_free_rate, periods_per_year)
-    return float(excess / deviation * math.sqrt(periods_per_year))
+    return float(values.mean() / deviation * math.sqrt(periods_per_year))
 
 
 def period_return(yearly_rate: float, periods_per_year: float) -> float:
     return float((1 + yearly_rate) ** (1 / periods_per_year) - 1)
-
-
-# Without a floor, a trial that hardly traded wins on its tiny drawdown.
-DRAWDOWN_FLOOR_PERCENT = 5

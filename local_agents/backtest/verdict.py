@@ -1,12 +1,10 @@
 """Whether a backtest shows skill, or only a rising market and luck."""
 
-import math
 from enum import StrEnum
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import stdtr
 
 from local_agents.backtest.metrics import ROUNDING, compounded
 from local_agents.backtest.result import Simulation
@@ -110,24 +108,22 @@ def _excess_over_twin(
 
 def _alpha_p_value(returns: NDArray[np.float64], benchmark: NDArray[np.float64]) -> float | None:
     """One-sided t-test of the intercept when `returns` is regressed on `benchmark`."""
+    from scipy import stats  # slow to import
+
     if benchmark.std() < ROUNDING:
         return None
-    centred = benchmark - benchmark.mean()
-    beta = centred @ returns / (centred @ centred)
-    hedged = returns - beta * benchmark
-    deviation = hedged.std(ddof=2)
-    if deviation < ROUNDING:
+    line = stats.linregress(benchmark, returns)
+    if (returns - line.slope * benchmark).std(ddof=2) < ROUNDING or not line.intercept_stderr:
         return None
-    error = deviation * math.sqrt(1 / len(returns) + benchmark.mean() ** 2 / (centred @ centred))
-    return float(stdtr(len(returns) - 2, -hedged.mean() / error))
+    return float(stats.t.sf(line.intercept / line.intercept_stderr, len(returns) - 2))
 
 
 def _mean_p_value(excess: NDArray[np.float64]) -> float | None:
-    """One-sided t-test that the mean is above 0."""
-    deviation = excess.std(ddof=1)
-    if deviation < ROUNDING:
-        return None
-    return float(stdtr(len(excess) - 1, -excess.mean() / deviation * math.sqrt(len(excess))))
+    from scipy.stats import ttest_1samp
+
+    return (
+        None if excess.std(ddof=1) < ROUNDING else float(ttest_1samp(excess, 0, alternative="greater").pvalue)
+    )
 
 
 def _describe(p_value: float | None) -> str:

@@ -1,6 +1,7 @@
 """Strategies that need no model, with textbook parameters. Periods are in bars.
 
-They are free of the desk's limits, so that tuning those does not move the yardstick.
+They are free of the desk's limits, so that tuning those does not move the yardstick. The indicators are not
+pandas-ta-classic's, which starts its averages otherwise and so takes other sides early in a series.
 """
 
 import datetime as dt

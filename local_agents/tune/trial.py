@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
+import optuna
 
 from local_agents.backtest.metrics import DRAWDOWN_FLOOR_PERCENT, Metrics, sharpe
 from local_agents.backtest.run import Backtest
@@ -82,16 +84,15 @@ def score_trial(
 
 def pareto_front(trials: Sequence[Trial]) -> list[Trial]:
     """The feasible trials that no other matches on both objectives and beats on one."""
-    scored = [
-        (trial, trial.objectives)
-        for trial in trials
-        if trial.state is TrialState.COMPLETE and trial.objectives
-    ]
-    return [
-        trial
-        for trial, own in scored
-        if not any(other != own and other[0] >= own[0] and other[1] >= own[1] for _, other in scored)
-    ]
+    feasible, study = [each for each in trials if each.state is TrialState.COMPLETE], new_study()
+    study.add_trials(optuna.trial.create_trial(values=each.objectives) for each in feasible)
+    return [feasible[each.number] for each in study.best_trials]
+
+
+def new_study(**options: Any) -> optuna.Study:
+    """For the two `objectives`, and in memory unless `options` name a storage."""
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    return optuna.create_study(directions=("maximize", "maximize"), **options)
 
 
 def choose(trials: Sequence[Trial]) -> Trial | None:

@@ -1,6 +1,6 @@
 import pytest
 
-from local_agents.backtest.metrics import Metrics, measure, sharpe
+from local_agents.backtest.metrics import Metrics, measure, period_return
 
 
 def test_worked_returns():
@@ -14,7 +14,7 @@ def test_worked_returns():
 
 def test_the_risk_free_rate_is_yearly():
     # 21% a year is 10% a half-year: (0.2 - 0.1) / 0.141421 * sqrt(2) = 1.
-    assert sharpe([0.1, 0.3], periods_per_year=2, risk_free_rate=0.21) == pytest.approx(1)
+    assert measure([0.1, 0.3], 0, 2, period_return(0.21, 2)).sharpe == pytest.approx(1)
 
 
 @pytest.mark.parametrize("returns", [[], [0], [0, 0, 0]])

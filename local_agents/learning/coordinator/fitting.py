@@ -94,12 +94,11 @@ def _follow(end: Replayed, choice: Choice, options: Mapping[Move, Array]) -> Arr
 
 def _ridge(features: Array, rewards: Array) -> Array:
     """Features x moves. The penalty falls on standardised features, and not on the constant, the first."""
+    from sklearn.linear_model import Ridge  # slow to import
+
     if not len(rewards):
         return np.zeros((features.shape[1], rewards.shape[1]))
-    centre, spread = features.mean(axis=0), features.std(axis=0)
+    spread = features.std(axis=0)
     spread[spread < 1e-6] = np.inf
-    scaled = (features - centre) / spread
-    gram = scaled.T @ scaled + _PRIOR_ROWS * np.eye(len(spread))
-    lines = np.linalg.solve(gram, scaled.T @ rewards) / spread[:, None]
-    lines[0] = rewards.mean(axis=0) - centre @ lines
-    return np.asarray(lines)
+    fitted = Ridge(alpha=_PRIOR_ROWS).fit(features / spread, rewards)
+    return np.vstack([fitted.intercept_, (fitted.coef_ / spread).T[1:]])
