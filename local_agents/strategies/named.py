@@ -56,8 +56,12 @@ class NamedStrategy(Frozen):
         return [own or settings for _, own in self.parts] or [settings]
 
 
+def strategy_names() -> list[str]:
+    return [*map(str, Mode), *sorted(_without_models())]
+
+
 def require_strategy(name: str) -> str:
-    if name not in (names := [*Mode, *_without_models()]):
+    if name not in (names := strategy_names()):
         raise BadInputError(f"strategy cannot be {name!r}. Give one of: {', '.join(names)}.")
     return name
 
