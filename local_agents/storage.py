@@ -19,16 +19,30 @@ _log = logging.getLogger(__name__)
 _SILENT_SECONDS = 1
 
 
+_AGAIN = "then run the same command again"
+
+
+class BusyError(LocalAgentsError):
+    """Another command holds a lock that is not waited for."""
+
+
 @contextmanager
-def locked(path: Path, waiting_for: str) -> Iterator[None]:
-    """One holder at a time, across processes. The system releases the lock of one that dies."""
+def locked(path: Path, doing: str, *, wait: bool = True) -> Iterator[None]:
+    """One holder at a time, across processes. The system releases the lock of one that dies.
+
+    `doing` is what a holder does, for the message. With no `wait`, a lock that is held raises BusyError.
+    """
     lock = FileLock(path)
     with explained(f"the folder {path.parent}"):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            lock.acquire(_SILENT_SECONDS)
-        except Timeout:
-            _log.info(f"Waiting for another command to finish {waiting_for}")
+            lock.acquire(_SILENT_SECONDS if wait else 0)
+        except Timeout as error:
+            if not wait:
+                raise BusyError(
+                    f"Cannot start {doing}: it is running already. Wait for it to end."
+                ) from error
+            _log.info(f"Waiting for another command to finish {doing}")
             lock.acquire()
     try:
         yield
@@ -64,9 +78,6 @@ def write_whole(path: Path, text: str) -> None:
 def _remove_drafts(folder: Path) -> None:
     for draft in folder.glob(".draft-*"):
         draft.unlink()
-
-
-_AGAIN = "then run the same command again"
 
 
 def require_format(subject: str, found: object, known: int) -> None:

@@ -1,18 +1,17 @@
 """Opens the MLflow store: the workspace's own, kept from calling out, or that of MLFLOW_TRACKING_URI."""
 
-import fcntl
 import hashlib
 import logging
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from local_agents.errors import BadInputError, LocalAgentsError
-from local_agents.storage import explained, locked
+from local_agents.storage import BusyError, explained, locked
 from local_agents.tracking import database
 
 VERSION_TAG = "local_agents.format_version"
@@ -56,7 +55,10 @@ class Address:
 
 
 class Connection:
-    """Opening mends the store: it follows a move, and ends the runs whose command has died."""
+    """Opening mends the store: it follows a move, and ends the runs whose command has died.
+
+    `direct` is the store's file, if metrics may be written straight into it.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.address = address = Address(folder)
@@ -64,6 +66,7 @@ class Connection:
         for name, value in _UNLESS_SET.items():
             os.environ.setdefault(name, value)
         from mlflow import MlflowClient
+        from mlflow.entities import ViewType
 
         logging.getLogger("mlflow").setLevel(logging.CRITICAL)
         with self.alone():
@@ -71,7 +74,11 @@ class Connection:
                 database.create(path, VERSION_TAG)
             self.client = MlflowClient(address.uri)
             if path:
-                database.follow_move(path, VERSION_TAG)
+                found = self.client.search_experiments(ViewType.ALL, MOST_RUNS)
+                database.follow_move(
+                    path, (each.artifact_location for each in found if VERSION_TAG in each.tags)
+                )
+            self.direct = path if path and database.is_tested(path) else None
             self._end_orphans()
 
     def files_at(self, uri: str) -> Any:
@@ -87,14 +94,11 @@ class Connection:
 
     @contextmanager
     def owning(self, owner: str) -> Iterator[None]:
-        """Vouches for the runs that have this `OWNER_TAG`, with a lock that ends with the process."""
+        """Vouches for the runs that have this `OWNER_TAG`. The lock file outlasts a failure or a kill."""
         path = self.address.locks / f"{owner}.owner"
-        with self.alone():
-            lock = path.open("w")
-            taken = _take(lock.fileno())
-        with lock:
-            if not taken:
-                raise LocalAgentsError(f"The study {owner} is running already. Wait for it to end.")
+        with ExitStack() as stack:
+            with self.alone():
+                stack.enter_context(locked(path, f"the study {owner}", wait=False))
             yield
             with self.alone():
                 path.unlink(missing_ok=True)
@@ -122,22 +126,12 @@ class Connection:
 
     def _end_orphans(self) -> None:
         for path in self.address.locks.glob("*.owner"):
-            with path.open("w") as lock:
-                if not _take(lock.fileno()):
-                    continue
+            with suppress(BusyError), locked(path, "its run", wait=False):
                 experiments = [each.experiment_id for each in self.client.search_experiments()]
                 owned = f"tags.`{OWNER_TAG}` = '{path.stem}' AND attributes.status = 'RUNNING'"
                 for run in self.client.search_runs(experiments, owned, max_results=MOST_RUNS):
                     self.client.set_terminated(run.info.run_id, "KILLED")
                 path.unlink()
-
-
-def _take(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _first_cause(error: BaseException) -> str:

@@ -28,7 +28,7 @@ from local_agents.tune.definition import StudyDefinition
 from local_agents.tune.split import Split
 
 FORMAT_VERSION = 1
-# Raised when a correction changes what the same inputs give. `repeat_fixes` names those of revision 1.
+# Raised when a correction changes what the same inputs give. `app/repeat_fixes.py` names those of revision 1.
 REVISION = 1
 
 

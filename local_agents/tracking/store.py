@@ -131,7 +131,7 @@ class Experiment:
         from mlflow.entities import Metric, Param, RunTag
 
         now = int(time.time() * 1000)
-        if (path := self.connection.address.database) and (params or curves):
+        if (path := self.connection.direct) and (params or curves):
             database.write(path, run_id, params, curves, now)
             params, curves = {}, {}
         self._client.log_batch(

@@ -10,18 +10,16 @@ from urllib.parse import quote
 
 import numpy as np
 import optuna
-from filelock import FileLock, Timeout
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 from optuna.trial import FrozenTrial
 
-from local_agents.errors import BadInputError, LocalAgentsError
-from local_agents.storage import damaged, explained, require_format
+from local_agents.errors import BadInputError
+from local_agents.storage import damaged, explained, locked, require_format
 from local_agents.tune.definition import Choice, Params, StudyDefinition
-from local_agents.tune.trial import Trial
+from local_agents.tune.trial import Trial, new_study
 
 FORMAT_VERSION = 1
 
-_DIRECTIONS = (optuna.study.StudyDirection.MAXIMIZE,) * 2
 _RANDOM_TRIALS = 8
 _REDRAWS = 200
 _IF_DAMAGED = "Delete it, and its trials will be replayed from the call cache."
@@ -43,8 +41,7 @@ def search(
 
     `evaluate` gives None to stop early. Values that are not `allowed` together are never proposed.
     """
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    with _only_run_in(folder):
+    with locked(folder / ".lock", f"the study in {folder}", wait=False):
         database = _Database(folder / "study.db")
         stored = database.trials()
         trials: list[Trial] = []
@@ -71,7 +68,7 @@ def search(
 
 def scratch_study(definition: StudyDefinition, trials: Sequence[Trial]) -> optuna.Study:
     """In memory, and without the trials' records, which Optuna would copy at every turn."""
-    study = optuna.create_study(directions=_DIRECTIONS)
+    study = new_study()
     study.add_trials(_for_optuna(trial, definition) for trial in trials)
     return study
 
@@ -85,7 +82,7 @@ def _proposals(definition: StudyDefinition, history: optuna.Study) -> Iterator[P
     space, past = definition.space, history.get_trials(deepcopy=False)
     random = np.random.default_rng([definition.seed, len(past)])
     sampler = optuna.samplers.TPESampler(seed=int(random.integers(2**32)), n_startup_trials=_RANDOM_TRIALS)
-    scratch = optuna.create_study(directions=_DIRECTIONS, sampler=sampler)
+    scratch = new_study(sampler=sampler)
     scratch.add_trials(past)
     labels = scratch.ask(_distributions(definition)).params
     params = {key: next(each for each in space[key] if _label(each) == labels[key]) for key in space}
@@ -120,11 +117,8 @@ class _Database:
     def __init__(self, path: Path) -> None:
         self._subject = f"the study {path}"
         with self._explained():
-            self._study = optuna.create_study(
-                storage=f"sqlite:///{quote(str(path))}",
-                study_name="desk",
-                directions=_DIRECTIONS,
-                load_if_exists=True,
+            self._study = new_study(
+                storage=f"sqlite:///{quote(str(path))}", study_name="desk", load_if_exists=True
             )
             found = self._study.user_attrs.get("format_version")
             require_format(self._subject, found, FORMAT_VERSION)
@@ -151,14 +145,3 @@ class _Database:
             ) from error
         except (ValueError, LookupError, TypeError) as error:  # SQLite checks its structure alone
             raise damaged(self._subject, "a record cannot be read", _IF_DAMAGED) from error
-
-
-@contextmanager
-def _only_run_in(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        held = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout as error:
-        raise LocalAgentsError(f"The study in {folder} is running already. Wait for it to end.") from error
-    with held:
-        yield

@@ -1,3 +1,4 @@
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 
 from local_agents.errors import BadInputError, LocalAgentsError
 from local_agents.llm.model import Usage
+from local_agents.tracking import database
 from local_agents.tracking.connection import Address, Connection
 from local_agents.tracking.store import Entry, Experiment
 from local_agents.tracking.study_log import open_study
@@ -17,9 +19,9 @@ from local_agents.tracking.study_log import open_study
 COMMAND = """
 import sys
 from pathlib import Path
-from local_agents.llm.usage import Usage
-from local_agents.report.store import Entry, Experiment
-from local_agents.report.study_log import open_study
+from local_agents.llm.model import Usage
+from local_agents.tracking.store import Entry, Experiment
+from local_agents.tracking.study_log import open_study
 
 def hang(*_):
     print("logging", flush=True)
@@ -99,3 +101,19 @@ def test_metrics_wait_for_another_writer(tmp_path):
         Timer(0.2, other.rollback).start()
         experiment.log(run_id, Entry(metrics={"sharpe": 1.5}))
     assert experiment.connection.client.get_run(run_id).data.metrics == {"sharpe": 1.5}
+
+
+def test_the_installed_mlflow_has_a_tested_schema(tmp_path):
+    assert Connection(tmp_path).direct == tmp_path / "mlflow.db"
+
+
+def test_an_untested_schema_is_written_through_the_public_api_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "TESTED_REVISIONS", set())
+    monkeypatch.setattr(database, "_transaction", None)
+    experiment = Experiment(tmp_path / "here", "later")
+    with experiment.new_run("run", {}) as run_id:
+        experiment.log(run_id, Entry({"a": 1}, {"sharpe": 1.5}, {"equity": {0: 1, 1: 2}}))
+    data = experiment.connection.client.get_run(run_id).data
+    assert (data.params, data.metrics) == ({"a": "1"}, {"sharpe": 1.5, "equity": 2})
+    with pytest.raises(BadInputError, match="was moved"):
+        Connection(shutil.copytree(tmp_path / "here", tmp_path / "there"))

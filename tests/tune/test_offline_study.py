@@ -19,7 +19,7 @@ def guard(event, arguments):
 sys.addaudithook(guard)
 gc.disable()
 from local_agents.cli.main import main
-from local_agents.runs import exam
+from local_agents.app import exam
 exam._SCREENING_PAIRS = 1  # five would be a quarter of this test's time
 status = main()
 print("llama.cpp loaded:", "llama_cpp" in sys.modules, file=sys.stderr)
