@@ -81,6 +81,12 @@ class TestEncodings:
         file = "date,text\n2024-01-09,Café opens\n".encode(encoding)
         assert texts(read(file, reader=read_news, encoding=encoding)) == {"ACME": ["Café opens"]}
 
+    @pytest.mark.parametrize("mark", ["", "\ufeff"])
+    @pytest.mark.parametrize("encoding", ["utf-8", "utf-16le", "utf-16be", "utf-32le", "utf-32be"])
+    def test_unicode_needs_no_option(self, read, encoding, mark):
+        file = f"{mark}date,text\n2024-01-09,Café opens\n".encode(encoding)
+        assert texts(read(file, reader=read_news)) == {"ACME": ["Café opens"]}
+
     @pytest.mark.parametrize("encoding", ["hex", "rot13", "klingon"])
     def test_a_name_that_is_no_encoding_of_text(self, read, encoding):
         with pytest.raises(BadInputError, match=f"--encoding '{encoding}' is unknown"):
