@@ -67,11 +67,11 @@ class NewsAgent:
 
     async def read(self, found: NewsSearch) -> Tones:
         """The chance that each headline is good news, as the desk's news analyst reads it."""
-        brief = load_prompts(["news_analyst"], None)
+        prompts = load_prompts(["news_analyst"], None)
 
         async def tone(headline: Headline) -> float:
-            prompt = brief.prompt(brief.questions["reading"], headline.text)
-            work = self.client.score(prompt, brief.calibrated["reading", False])
+            prompt = prompts.prompt(prompts.questions["reading"], headline.text)
+            work = self.client.score(prompt, prompts.calibrated["reading", False])
             inputs = {"model": self.client.name, "prompt": prompt}
             return (await self.inquiry.record(_AGENT, "score", inputs, work)).probability
 

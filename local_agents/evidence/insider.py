@@ -80,10 +80,10 @@ def insider_trades(view: MarketView, options: EvidenceOptions) -> Evidence:
             for row in counted[np.argsort(-abs(values), kind="stable")[:_TRADES_LISTED]]
         ),
     }
-    return Evidence(facts=facts_of("I", [(_wording(net, size), figures)]), note=note, sources=sources)
+    return Evidence(facts=facts_of("I", [(_sentence(net, size), figures)]), note=note, sources=sources)
 
 
-def _wording(net: float, size: float | None) -> str:
+def _sentence(net: float, size: float | None) -> str:
     if net == 0:
         return "Insiders were neither buyers nor sellers this quarter."
     if size is None:

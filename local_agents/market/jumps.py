@@ -11,8 +11,8 @@ import pandas as pd
 from local_agents.errors import BadInputError
 from local_agents.market.actions.moves import (
     SPLIT_SIZED,
-    ExamScores,
     Floats,
+    Mask,
     Moves,
     is_whole,
     nearest_whole,
@@ -72,7 +72,7 @@ def _split_at(bars: pd.DataFrame, at: int, ratio: float) -> pd.DataFrame:
     return rebased(bars, np.where(np.arange(len(bars)) < at, 1 / ratio, 1.0))
 
 
-def _left_open(bars: pd.DataFrame) -> ExamScores:
+def _left_open(bars: pd.DataFrame) -> Mask:
     """Jumps whose split is unknown: by a whole ratio, or where the bars around them record splits."""
     stated, size = bars["split"].notna().to_numpy(), np.abs(unpaid_gaps(bars))
     before, after = np.append(False, stated[:-1]), np.append(stated[1:], False)
@@ -85,7 +85,7 @@ def unexplained_jumps(
     bars: pd.DataFrame,
     days: pd.DatetimeIndex,
     declared: pd.DataFrame,
-    unchecked: ExamScores,
+    unchecked: Mask,
     currency: str,
 ) -> list[Jump]:
     """`unchecked` marks the bars that were stored without their splits and payouts being reconciled."""

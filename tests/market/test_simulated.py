@@ -8,19 +8,18 @@ from pandas.testing import assert_frame_equal
 
 from local_agents.errors import BadInputError
 from local_agents.market.kinds import Kind
-from local_agents.market.simulated import market as simulated
-from local_agents.market.simulated.market import COMPANY_NAMES, Signal
+from local_agents.market.simulated.market import COMPANY_NAMES, Signal, simulate
 from local_agents.market.store.schemas import SHAPES
 from tests.market.samples import daily_bars, put, put_bars, utc
 
-simulate = cache(simulated.simulate)
+cached_market = cache(simulate)
 
 
 @pytest.mark.parametrize(("signal", "expected", "tolerance"), [("planted", 0.8, 0.02), ("none", 0.0, 0.06)])
 def test_the_tone_predicts_the_next_five_sessions_only_when_planted(signal, expected, tolerance):
     correlations = []
     for seed in range(4):
-        simulation = simulate(Signal(signal), seed)
+        simulation = cached_market(Signal(signal), seed)
         for ticker, bars in simulation.bars.items():
             correlations.append(simulation.tone(ticker).corr(bars["open"].shift(-6) / bars["open"].shift(-1)))
     assert np.mean(correlations) == pytest.approx(expected, abs=tolerance)
@@ -28,7 +27,7 @@ def test_the_tone_predicts_the_next_five_sessions_only_when_planted(signal, expe
 
 @pytest.mark.parametrize("signal", Signal)
 def test_prices_are_plausible_and_drift_up(signal):
-    simulation = simulate(signal, 1)
+    simulation = cached_market(signal, 1)
     for bars in simulation.bars.values():
         assert (len(bars), bars.index[0].date(), bars.index[-1].date()) == (
             1005,
@@ -44,9 +43,9 @@ def test_prices_are_plausible_and_drift_up(signal):
 
 
 def test_headlines_are_short_the_same_under_both_signals_and_follow_the_tone():
-    simulation = simulate(Signal.PLANTED, 0)
+    simulation = cached_market(Signal.PLANTED, 0)
     for ticker, news in simulation.news.items():
-        assert news.equals(simulate(Signal.NONE, 0).news[ticker])
+        assert news.equals(cached_market(Signal.NONE, 0).news[ticker])
         assert 4 < len(news) / 1005 * 5 < 6
         assert news["text"].str.startswith(COMPANY_NAMES[ticker]).all()
         assert news["text"].str.split().str.len().between(8, 12).all()
@@ -57,15 +56,15 @@ def test_headlines_are_short_the_same_under_both_signals_and_follow_the_tone():
 
 
 def test_a_seed_keeps_its_prices_and_news():
-    simulation = simulate(Signal.PLANTED, 0)
+    simulation = cached_market(Signal.PLANTED, 0)
     assert simulation.bars["SIM-C"]["close"].iloc[-1] == 232.1
     assert simulation.news["SIM-C"]["text"].iloc[-1].endswith("sees margins improve after a good season")
 
 
 def test_posts_are_few_alike_and_follow_the_tone_with_noise():
-    simulation = simulate(Signal.PLANTED, 0)
+    simulation = cached_market(Signal.PLANTED, 0)
     for ticker, posts in simulation.other_kinds[Kind.SOCIAL].items():
-        assert posts.equals(simulate(Signal.NONE, 0).other_kinds[Kind.SOCIAL][ticker])
+        assert posts.equals(cached_market(Signal.NONE, 0).other_kinds[Kind.SOCIAL][ticker])
         assert 0.4 < len(posts) / 1005 < 0.6
         assert posts["text"].nunique() == 20
         tones = simulation.tone(ticker).to_numpy()
@@ -78,7 +77,7 @@ def test_posts_are_few_alike_and_follow_the_tone_with_noise():
 
 
 def test_the_other_kinds_are_drawn_without_regard_to_where_prices_go():
-    planted, none = (simulate(signal, 0).other_kinds for signal in Signal)
+    planted, none = (cached_market(signal, 0).other_kinds for signal in Signal)
     for kind, quoted in {
         "fundamentals": [],
         "macro": [],
@@ -91,7 +90,7 @@ def test_the_other_kinds_are_drawn_without_regard_to_where_prices_go():
 
 
 def test_an_annual_report_holds_the_year_and_no_report_comes_before_its_period_ends():
-    rows = simulate(Signal.PLANTED, 0).other_kinds[Kind.FUNDAMENTALS]["SIM-A"]
+    rows = cached_market(Signal.PLANTED, 0).other_kinds[Kind.FUNDAMENTALS]["SIM-A"]
     assert (rows["known_at"].dt.tz_localize(None) - rows["end"]).dt.days.between(28, 62).all()
     revenue = rows[(rows["metric"] == "revenue") & (rows["end"].dt.year == 2022)]
     assert revenue["form"].tolist() == ["10-Q", "10-Q", "10-Q", "10-K"]
@@ -102,11 +101,11 @@ def test_an_annual_report_holds_the_year_and_no_report_comes_before_its_period_e
 def test_a_simulation_replaces_the_last_one_and_stays_apart_from_real_rows(store):
     put_bars(store, daily_bars({"2024-01-11": 10}))
     put(store, Kind.MACRO, "UNRATE", known_at=["2024-01-05"], period=pd.Timestamp("2023-12-01"), value=3.7)
-    store.replace_simulation(simulate(Signal.PLANTED, 0))
-    store.replace_simulation(simulate(Signal.NONE, 1))
+    store.replace_simulation(cached_market(Signal.PLANTED, 0))
+    store.replace_simulation(cached_market(Signal.NONE, 1))
     market = store.load(store.tickers(simulated=True))
     assert market.simulated
-    assert market.fingerprint() == simulate(Signal.NONE, 1).market().fingerprint()
+    assert market.fingerprint() == cached_market(Signal.NONE, 1).market().fingerprint()
     assert store.simulation() == (Signal.NONE, 1)
     assert {each.kind for each in store.coverage() if each.simulated} == set(SHAPES)
     assert store.tickers(simulated=False) == ["ACME"]
@@ -122,4 +121,4 @@ def test_real_data_cannot_enter_a_simulated_series(store):
 
 def test_a_negative_seed_is_refused():
     with pytest.raises(BadInputError, match="seed -1"):
-        simulate(Signal.NONE, -1)
+        cached_market(Signal.NONE, -1)

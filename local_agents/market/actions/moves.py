@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-ExamScores = NDArray[np.bool_]
+Mask = NDArray[np.bool_]
 
 # Just under a three-for-two split, the smallest in common use.
 SPLIT_SIZED = float(np.log(1.4))
@@ -37,7 +37,7 @@ def nearest_whole(ratio: Floats) -> Floats:
     return np.where(ratio >= 1, whole, 1 / whole)
 
 
-def is_whole(ratio: Floats) -> ExamScores:
+def is_whole(ratio: Floats) -> Mask:
     """Whether a ratio of prices is what a split of two or more for one, or its reverse, would give."""
     whole = nearest_whole(ratio)
     return np.asarray((whole != 1) & (np.abs(np.log(ratio / whole)) < _SPLIT_NIGHT))
@@ -86,7 +86,7 @@ class Moves:
         """The share of its price that a bar lost overnight; by its close where the open only repeats."""
         return -np.expm1(np.where(self.gap == 0, self.change, self.gap))
 
-    def show(self, size: Floats) -> ExamScores:
+    def show(self, size: Floats) -> Mask:
         """Whether each bar's gap is nearer to a log change of `size` than to none."""
         return np.abs(self.gap - size) < np.abs(self.gap)
 
@@ -98,7 +98,7 @@ def unpaid_gaps(bars: pd.DataFrame) -> Floats:
     return np.asarray(np.where(np.abs(rest) < np.abs(gap), rest, gap))
 
 
-def whole_jumps(bars: pd.DataFrame) -> ExamScores:
+def whole_jumps(bars: pd.DataFrame) -> Mask:
     """The overnight jumps that a split of two or more for one, or its reverse, would give."""
     moves, jumps = Moves.of(bars), np.abs(unpaid_gaps(bars)) > SPLIT_SIZED
     jumps[jumps] = is_whole(np.exp(moves.gap[jumps])) | is_whole(np.exp(moves.change[jumps]))

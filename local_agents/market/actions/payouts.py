@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from local_agents.market.actions.moves import ExamScores, Floats, Moves
+from local_agents.market.actions.moves import Floats, Mask, Moves
 from local_agents.market.actions.splits import NEAR
 from local_agents.market.actions.steps import Steps
 from local_agents.market.actions.units import HUNDREDTHS, has_two_units
@@ -18,12 +18,12 @@ _LARGE, _IMPOSSIBLE_UNLESS_SHOWN = 0.04, 0.25
 
 @dataclass(frozen=True)
 class Payouts:
-    """`cash` is for one share. The marks say where it is not the listed dividend, and why."""
+    """`cash` is for one share. The masks say where it is not the listed dividend, and why."""
 
     cash: Floats
-    wrong_unit: ExamScores
-    from_step: ExamScores
-    with_gains: ExamScores
+    wrong_unit: Mask
+    from_step: Mask
+    with_gains: Mask
 
 
 def reconcile_payouts(
@@ -67,7 +67,7 @@ def on_ex_dates(dividend: Floats, close_before: Floats, steps: Steps) -> Floats:
     return dividend
 
 
-def impossible(cash: Floats, close_before: Floats, moves: Moves) -> ExamScores:
+def impossible(cash: Floats, close_before: Floats, moves: Moves) -> Mask:
     """The payouts that are so large that they cannot have been made without the price showing it."""
     share = cash / close_before
     return (share > _IMPOSSIBLE_UNLESS_SHOWN) & _not_shown(share, moves)
@@ -119,23 +119,23 @@ def _with_gains(
     return np.where(included & (dividend >= gains), dividend, total)
 
 
-def _agree(share: Floats, stepped: Floats, moves: Moves, steps: Steps) -> ExamScores:
+def _agree(share: Floats, stepped: Floats, moves: Moves, steps: Steps) -> Mask:
     slack = _AMOUNTS_AGREE * stepped + steps.rounding * (share > 0)
     of_later_close = share / (np.exp(moves.change) + share)
     return np.asarray(np.minimum(np.abs(share - stepped), np.abs(of_later_close - stepped)) <= slack)
 
 
-def _nearer(share: Floats, other: Floats, moves: Moves) -> ExamScores:
+def _nearer(share: Floats, other: Floats, moves: Moves) -> Mask:
     """Where the price fell by `share` and plainly not by `other`."""
     miss = np.abs(moves.fall - other)
     return np.asarray((share > 0) & (miss > 3 * moves.noise) & (np.abs(moves.fall - share) < miss / 3))
 
 
-def _shown(share: Floats, moves: Moves) -> ExamScores:
+def _shown(share: Floats, moves: Moves) -> Mask:
     return _nearer(share, np.zeros(len(share)), moves)
 
 
-def _not_shown(share: Floats, moves: Moves, stale: float = 3 * _LARGE) -> ExamScores:
+def _not_shown(share: Floats, moves: Moves, stale: float = 3 * _LARGE) -> Mask:
     """Where a large yield is claimed, and neither that bar nor one beside it fell by anything like it."""
     fall = np.nan_to_num(np.maximum(moves.fall, -np.expm1(moves.change)))
     beside = np.maximum(np.append(fall[1:], 0), np.append(0, fall[:-1]))
@@ -144,7 +144,7 @@ def _not_shown(share: Floats, moves: Moves, stale: float = 3 * _LARGE) -> ExamSc
     return np.asarray((share >= 1) | ((share > least) & (fall < share / 3) & (beside < share * 2 / 3)))
 
 
-def _is_hundredth(share: Floats, moves: Moves) -> ExamScores:
+def _is_hundredth(share: Floats, moves: Moves) -> Mask:
     """Pounds beside prices in pence: a tiny yield, of which a hundred times fits the fall in the price."""
     miss = np.abs(moves.fall - 100 * share)
     likely = (share < _TOO_SMALL) & (100 * share - moves.fall < 2 * moves.noise)

@@ -10,8 +10,8 @@ from local_agents.market.actions.moves import (
     HEAVY_SURGE,
     SOME_SURGE,
     SPLIT_SIZED,
-    ExamScores,
     Floats,
+    Mask,
     Moves,
     nearest_whole,
     trade_surge,
@@ -36,9 +36,9 @@ class Splits:
 
     recorded: Floats
     unapplied: Floats
-    on_date: ExamScores
-    misplaced: ExamScores
-    doubtful: ExamScores
+    on_date: Mask
+    misplaced: Mask
+    doubtful: Mask
 
 
 def listed_once(listed: Floats, moves: Moves) -> Floats:
@@ -50,10 +50,10 @@ def listed_once(listed: Floats, moves: Moves) -> Floats:
     return listed
 
 
-def payouts_beside_splits(share: Floats, listed: Floats, moves: Moves) -> tuple[Floats, ExamScores]:
+def payouts_beside_splits(share: Floats, listed: Floats, moves: Moves) -> tuple[Floats, Mask]:
     """The part of each gap that a large dividend accounts for, so that it is not taken for a split.
 
-    A special dividend often comes with a consolidation. The marks are where it is stated for an old share.
+    A special dividend often comes with a consolidation. The mask is where it is stated for an old share.
     """
     fall, per_old_share = np.zeros(len(share)), np.zeros(len(share), bool)
     for bar in np.flatnonzero(share > _LARGEST_YIELD_ON_A_SPLIT):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from local_agents.market.actions.moves import ExamScores, Floats, last_digit, previous
+from local_agents.market.actions.moves import Floats, Mask, last_digit, previous
 
 # Yahoo works out its adjusted close in single precision, whatever number of digits it prints.
 _SINGLE_PRECISION = 2e-5
@@ -21,7 +21,7 @@ class Steps:
 
     size: Floats
     rounding: Floats
-    by_exchange: ExamScores
+    by_exchange: Mask
 
 
 def read_steps(bars: pd.DataFrame) -> Steps:

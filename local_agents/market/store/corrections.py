@@ -16,7 +16,7 @@ from local_agents.market.calendar.instants import parse_day
 from local_agents.market.calendar.intervals import DAILY, Interval
 from local_agents.market.kinds import Kind
 from local_agents.market.share_basis import LONGEST_CLOSURE
-from local_agents.market.store.coverage import day_column, days_of
+from local_agents.market.store.coverage import day_column, row_days
 from local_agents.market.store.history import Change
 from local_agents.market.store.market_store import MarketStore
 from local_agents.market.store.schemas import DECLARED, MEND, PROFILE, STORED
@@ -80,7 +80,7 @@ def remove(
 
 def _delete(tables: Tables, series: Series, first: date | None, last: date | None) -> int:
     rows = tables.select(series, *dict.fromkeys([*STORED[series.kind].key, day_column(series)]))
-    days = days_of(series, rows[day_column(series)]).date
+    days = row_days(series, rows[day_column(series)]).date
     return tables.delete(series, rows[(days >= (first or date.min)) & (days <= (last or date.max))])
 
 
@@ -118,7 +118,7 @@ def _overnight_gaps(tables: Tables, series: Series) -> pd.Series:
     """By day, as the source gave them. Of a day's intraday bars the first counts."""
     bars = tables.bars(series.ticker, series.interval or DAILY)
     gaps = pd.Series(
-        Moves.of(bars).gap - np.log(bars[MEND].fillna(1.0).to_numpy()), days_of(series, bars.index)
+        Moves.of(bars).gap - np.log(bars[MEND].fillna(1.0).to_numpy()), row_days(series, bars.index)
     )
     return gaps.groupby(level=0).head(1)
 

@@ -49,7 +49,7 @@ class Coverage(Frozen):
 def coverage_of(tables: Tables, series: Series) -> Coverage:
     exchange = exchange_of(series.ticker)
     rows = tables.select(series, day_column(series), "estimated")
-    days = days_of(series, rows[day_column(series)]).unique().sort_values()
+    days = row_days(series, rows[day_column(series)]).unique().sort_values()
     return Coverage(
         **vars(series),
         rows=len(rows),
@@ -65,7 +65,7 @@ def day_column(series: Series) -> str:
     return next(name for name in ("date", "period", "known_at") if name in STORED[series.kind].columns)
 
 
-def days_of(series: Series, times: pd.Series | pd.DatetimeIndex) -> pd.DatetimeIndex:
+def row_days(series: Series, times: pd.Series | pd.DatetimeIndex) -> pd.DatetimeIndex:
     """The day that each value of the series' `day_column` belongs to."""
     dated = series.interval.daily if series.interval else day_column(series) != "known_at"
     return pd.DatetimeIndex(times) if dated else exchange_of(series.ticker).local_dates(times)

@@ -18,7 +18,7 @@ from local_agents.market.kinds import Kind
 from local_agents.market.share_basis import NO_ACTION, WITH_DIVIDENDS
 from local_agents.market.simulated.market import Signal, SimulatedMarket
 from local_agents.market.store import database
-from local_agents.market.store.coverage import Coverage, coverage_of, days_of
+from local_agents.market.store.coverage import Coverage, coverage_of, row_days
 from local_agents.market.store.history import Change, History, PastChange, Undone, past_changes, undo_last
 from local_agents.market.store.schemas import DECLARED, MEND, PROFILE
 from local_agents.market.store.tables import ORIGIN, Series, Tables
@@ -161,7 +161,7 @@ class MarketStore:
 
 def _declared_bars(tables: Tables, series: Series, declared: pd.DataFrame) -> pd.DataFrame:
     bars = tables.bars(series.ticker, series.interval or DAILY)
-    return with_declared(bars, days_of(series, bars.index), declared) if len(declared) else bars
+    return with_declared(bars, row_days(series, bars.index), declared) if len(declared) else bars
 
 
 def _bars_and_jumps(tables: Tables, series: Series) -> tuple[pd.DataFrame, list[Jump]]:
@@ -169,7 +169,7 @@ def _bars_and_jumps(tables: Tables, series: Series) -> tuple[pd.DataFrame, list[
     bars = _declared_bars(tables, series, declared)
     if is_simulated(ticker):
         return bars, []
-    days, stated = days_of(series, bars.index), bars["split"].notna().to_numpy()
+    days, stated = row_days(series, bars.index), bars["split"].notna().to_numpy()
     if series.interval != DAILY:
         daily = _declared_bars(tables, Series(ticker, Kind.PRICES, DAILY), declared)
         if series.adjustment == WITH_DIVIDENDS:  # They are in the prices already.
