@@ -6,8 +6,7 @@ from typing import Literal
 from local_agents.evidence.facts import Evidence
 from local_agents.evidence.identity import Identity
 from local_agents.evidence.options import EvidenceOptions
-from local_agents.evidence.quotes import REMEMBERED, Quote, plain
-from local_agents.evidence.text_window import text_window
+from local_agents.evidence.quotes import REMEMBERED, Quote, plain, text_window
 from local_agents.market.kinds import Kind
 from local_agents.market.view import MarketView
 

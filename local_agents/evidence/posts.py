@@ -11,8 +11,7 @@ from local_agents.evidence.facts import Evidence, Finding, Source, facts_of, in_
 from local_agents.evidence.identity import Identity
 from local_agents.evidence.mood import mood
 from local_agents.evidence.options import EvidenceOptions
-from local_agents.evidence.quotes import REMEMBERED, Quote, plain
-from local_agents.evidence.text_window import TextWindow, text_window
+from local_agents.evidence.quotes import REMEMBERED, Quote, TextWindow, plain, text_window
 from local_agents.market.kinds import Kind
 from local_agents.market.view import MarketView
 

@@ -10,8 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from local_agents.errors import BadInputError
-from local_agents.ingest.tabular.cells import Cells, stack_tickers
-from local_agents.ingest.tabular.grid import Layout, Row, grid_cells, header_score
+from local_agents.ingest.tabular.grid import Cells, Layout, Row, grid_cells, header_score, stack_tickers
 from local_agents.ingest.tabular.records import as_text
 from local_agents.ingest.tabular.text import check_size
 

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from local_agents.errors import BadInputError
 from local_agents.ingest.tabular.binary import parquet_cells, workbook_cells
-from local_agents.ingest.tabular.cells import Cells
-from local_agents.ingest.tabular.grid import Layout, delimited_cells
+from local_agents.ingest.tabular.grid import Cells, Layout, delimited_cells
 from local_agents.ingest.tabular.options import ReadOptions
 from local_agents.ingest.tabular.records import json_cells
 from local_agents.ingest.tabular.text import opened, read_lines

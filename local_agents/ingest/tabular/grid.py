@@ -1,25 +1,41 @@
-"""Delimited text and worksheets: rows in which the header has to be found."""
+"""Rows of text as a frame of cells. In delimited text and worksheets the header has to be found."""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from local_agents.errors import BadInputError
 from local_agents.ingest.tabular.aliases import plain
-from local_agents.ingest.tabular.cells import MAX_COLUMNS, Cells, gather, stack_tickers
 
 Row = tuple[int, list[str]]
 Layout = Callable[[list[str]], list[str] | None]
 """Names the columns of a file that has no header, from its first row, or gives None."""
 
 HEADER_WITHIN_ROWS = 30
+MAX_COLUMNS = 50_000
+_BATCH_CELLS = 200_000
 _SEPARATORS = ",;\t|"
 _TOTALS = {"Total", "TOTAL", "total", "Totals", "Total:", "Grand Total", "Summe", "合计"}
 _LONGEST_CELL = 2**24  # A column that is never read may hold whole articles.
 _TICKER_LABELS = ("ticker", "tickers", "symbol", "symbols")
 _FIGURE = re.compile(r"\d(?!\d*\.[A-Z]+$)")  # 0700.HK is a ticker.
+
+
+@dataclass(frozen=True)
+class Cells:
+    """`frame` is indexed by place in the file, counted in `unit`s."""
+
+    frame: pd.DataFrame
+    unit: str
+    separator: str | None = None
+    warnings: list[str] = field(default_factory=list)
 
 
 def delimited_cells(lines: Iterator[str], known: set[str], layout: Layout | None) -> Cells:
@@ -170,3 +186,31 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
 
 def _swallows_rows(row: list[str]) -> bool:
     return any("\t" in cell and ("\n" in cell or "\r" in cell) for cell in row)
+
+
+def gather(rows: Iterable[tuple[int, Sequence[str]]], header: Sequence[str]) -> pd.DataFrame:
+    """In batches, since a Python string costs several times its text. Rows are as wide as the header."""
+    if len(header) > MAX_COLUMNS:
+        raise BadInputError(f"it is over the limit of {MAX_COLUMNS:,} columns; give one row for each record")
+    remaining, places = iter(rows), [np.empty(0, "int64")]
+    chunks: list[list[pa.Array]] = [[] for _ in header]
+    while batch := list(islice(remaining, max(1000, _BATCH_CELLS // max(1, len(header))))):
+        numbers, values = zip(*batch, strict=True)
+        places.append(np.array(numbers))
+        for column, cells in zip(chunks, zip(*values, strict=True), strict=True):
+            column.append(pa.array(cells, pa.large_string()))
+    columns = (pa.chunked_array(column, pa.large_string()) for column in chunks)
+    frame = pd.DataFrame(dict(enumerate(pd.array(column, dtype="str") for column in columns)), copy=False)
+    return frame.set_axis(list(header), axis=1).set_axis(np.concatenate(places) if header else [])
+
+
+def stack_tickers(frame: pd.DataFrame, owners: Sequence[str]) -> pd.DataFrame:
+    """Columns that stand side by side for several tickers, put one under another. Unowned ones go to all."""
+    whose = np.array(owners)
+    parts = [
+        frame.loc[:, (whose == "") | (whose == ticker)].assign(Ticker=ticker)
+        for ticker in dict.fromkeys(filter(None, owners))
+    ]
+    if any(part.columns.has_duplicates for part in parts):
+        raise BadInputError("its two header rows repeat a column for one ticker; export it again")
+    return pd.concat(parts).fillna("")

@@ -8,8 +8,7 @@ from typing import Any
 import pandas as pd
 
 from local_agents.errors import BadInputError
-from local_agents.ingest.tabular.cells import Cells, gather
-from local_agents.ingest.tabular.grid import Layout, grid_cells
+from local_agents.ingest.tabular.grid import Cells, Layout, gather, grid_cells
 from local_agents.ingest.tabular.text import MAX_DOCUMENT_BYTES, check_size
 
 # Numbers stay as they were written.
