@@ -9,7 +9,6 @@ from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from local_agents.errors import BadInputError
 from local_agents.ingest.tabular.aliases import plain
@@ -192,16 +191,11 @@ def gather(rows: Iterable[tuple[int, Sequence[str]]], header: Sequence[str]) -> 
     """In batches, since a Python string costs several times its text. Rows are as wide as the header."""
     if len(header) > MAX_COLUMNS:
         raise BadInputError(f"it is over the limit of {MAX_COLUMNS:,} columns; give one row for each record")
-    remaining, places = iter(rows), [np.empty(0, "int64")]
-    chunks: list[list[pa.Array]] = [[] for _ in header]
+    remaining, frames = iter(rows), []
     while batch := list(islice(remaining, max(1000, _BATCH_CELLS // max(1, len(header))))):
-        numbers, values = zip(*batch, strict=True)
-        places.append(np.array(numbers))
-        for column, cells in zip(chunks, zip(*values, strict=True), strict=True):
-            column.append(pa.array(cells, pa.large_string()))
-    columns = (pa.chunked_array(column, pa.large_string()) for column in chunks)
-    frame = pd.DataFrame(dict(enumerate(pd.array(column, dtype="str") for column in columns)), copy=False)
-    return frame.set_axis(list(header), axis=1).set_axis(np.concatenate(places) if header else [])
+        places, cells = zip(*batch, strict=True)
+        frames.append(pd.DataFrame(cells, np.array(places), header, dtype="str"))
+    return pd.concat(frames) if frames else pd.DataFrame(columns=header, dtype="str")
 
 
 def stack_tickers(frame: pd.DataFrame, owners: Sequence[str]) -> pd.DataFrame:
