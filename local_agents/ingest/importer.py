@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
@@ -23,7 +23,7 @@ from local_agents.ingest.readers.texts import read_news, read_social
 from local_agents.ingest.storing import Source, store_reading
 from local_agents.ingest.tabular.formats import SUFFIXES
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
-from local_agents.ingest.tabular.table import NoTickerError
+from local_agents.ingest.tabular.table import NoTickerError, naming
 from local_agents.market.calendar.exchanges import exchange_of, require_known_market
 from local_agents.market.calendar.intervals import Interval
 from local_agents.market.kinds import Kind, parse_kind
@@ -105,9 +105,9 @@ def import_file(
     kind, ticker, name = parse_kind(kind), None if ticker is None else normalise_ticker(ticker), name or path
     if ticker and kind is not Kind.MACRO:
         require_known_market(ticker)
-    with _naming(f"cannot import {name}"):
+    with naming(f"cannot import {name}"):
         file = replace(_read(path, kind, ticker, options), path=name)
-    with store.writing(Change(f"import {name}")) as tables, _naming(f"cannot import {name}"):
+    with store.writing(Change(f"import {name}")) as tables, naming(f"cannot import {name}"):
         return _write(tables, file, overrule)
 
 
@@ -214,7 +214,7 @@ def _write(tables: Tables, file: _ReadFile, overrule: bool) -> ImportResult:
     source, warnings = Source(str(file.path), file.content, several, file.rezoned, overrule), []
     for reading in file.readings:
         whose = f"{reading.ticker}: " if several else ""
-        with _naming(f"for {reading.ticker}") if several else nullcontext():
+        with naming(f"for {reading.ticker}") if several else nullcontext():
             changes = store_reading(tables, file.kind, reading, source)
         warnings += [whose + warning for warning in reading.warnings + changes]
     series = [_summary(file.kind, reading) for reading in file.readings]
@@ -248,11 +248,3 @@ def _summary(kind: Kind, reading: Reading) -> ImportedSeries:
         interval=interval,
         adjustment=reading.adjustment if interval else None,
     )
-
-
-@contextmanager
-def _naming(subject: str) -> Iterator[None]:
-    try:
-        yield
-    except BadInputError as error:
-        raise type(error)(f"{subject}: {error}") from error

@@ -17,7 +17,7 @@ from local_agents.errors import BadInputError
 from local_agents.ingest.tabular.aliases import Aliases, plain
 from local_agents.ingest.tabular.numbers import read_numbers
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
-from local_agents.ingest.tabular.table import Table, read_table
+from local_agents.ingest.tabular.table import INDEX_NAMES, Table, naming, read_table
 from local_agents.ingest.tabular.times import has_time_of_day, read_time
 from local_agents.market.calendar.exchanges import exchange_of
 from local_agents.market.symbols import normalise_ticker
@@ -38,7 +38,7 @@ _ALIASES: Aliases = {
     "zone high": ("zonehigh",),
 }
 _TERMS = tuple(_ALIASES)[4:]
-_NOT_TICKERS = ("", "index", "unnamed0", "cash", "total", "sum")  # what is not held is cash already
+_NOT_TICKERS = (*INDEX_NAMES, "cash", "total", "sum")  # what is not held is cash already
 _TO_DAYS_END = pd.Timedelta(days=1, seconds=-1)
 
 # A little over 1 is leverage, which the gross limit cuts. This much is a percentage that lost its sign.
@@ -67,11 +67,9 @@ def read_weights(
 
     Unless `omitted` says otherwise, rows keep the names that a date leaves out, and a matrix closes them.
     """
-    try:
+    with naming(path):
         table = read_table(path, _ALIASES, options)
         targets = _read_targets(table, allow_short, omitted)
-    except BadInputError as error:
-        raise BadInputError(f"{path}: {error}") from error
     for warning in table.warnings:
         _log.warning(f"{path}: {warning}")
     return targets
@@ -87,10 +85,8 @@ def _read_targets(table: Table, allow_short: bool, omitted: Omitted | None) -> l
     places: dict[tuple[dt.date, str], str] = {}
     books: dict[pd.Timestamp, list[tuple[_Row, Target]]] = {}
     for row in rows:
-        try:
+        with naming(row.place):
             target = _target(row, timed, allow_short)
-        except BadInputError as error:
-            raise BadInputError(f"{row.place}: {error}") from error
         if (earlier := places.setdefault(_key(target), row.place)) != row.place:
             when = row.clock if timed else target.date
             raise BadInputError(
@@ -132,7 +128,7 @@ def _read_times(table: Table) -> tuple[pd.DataFrame, bool]:
 
 
 def _of_rows(table: Table, times: pd.DataFrame) -> Iterator[_Row]:
-    names = table.cells.iloc[:, table.positions("ticker")[0]].fillna("").str.strip()  # NA is a ticker
+    names = table.ticker_names()
     columns = {name: column for name in ("weight", *_TERMS) if (column := table.column(name)) is not None}
     numbers = _read_numbers(table, columns, ["weight"])
     _check_sides(table, numbers["weight"])
@@ -191,7 +187,7 @@ def _zone(ticker: str) -> ZoneInfo:
 
 
 def _check_sides(table: Table, weights: pd.Series) -> None:
-    """Ignoring a column that says short would silently play the opposite strategy."""
+    """Ignoring a column that says short would silently test the opposite strategy."""
     if (sides := table.column("side")) is None:
         return
     if (clash := sides.str.lower().isin(("short", "sell", "s", "-1")) & (weights > 0)).any():

@@ -49,19 +49,15 @@ def _read_snapshots(ticker: str, table: Table) -> Reading:
         raise BadInputError(
             f"{table.place(crossed)}: the bid is above the ask in most rows; swap the columns"
         )
-    for unusable, what in (
-        (rows["known_at"].isna(), "with no date"),
-        (rows["bid"].isna() | rows["ask"].isna(), "with no bid or no ask"),
-        (crossed, "with the bid above the ask"),
-    ):
-        table.warn(unusable[rows.index], f"{what} left out")
-        rows = rows[~unusable[rows.index]]
+    rows = table.without(rows, rows["known_at"].isna(), "with no date left out")
+    rows = table.without(rows, rows["bid"].isna() | rows["ask"].isna(), "with no bid or no ask left out")
+    rows = table.without(rows, rows["bid"] > rows["ask"], "with the bid above the ask left out")
     if rows.empty:
         raise NoRowsError("no row has a time, a bid and an ask; export it again")
     replaced = rows["known_at"].duplicated(keep="last")
-    table.warn(replaced, "left out for a later row with the same time")
-    table.warn(rows["estimated"] & ~replaced, "with no time of day, known from that day's end")
-    return Reading(ticker, rows[~replaced].sort_values("known_at", ignore_index=True), table.warnings)
+    rows = table.without(rows, replaced, "left out for a later row with the same time")
+    table.warn(rows["estimated"], "with no time of day, known from that day's end")
+    return Reading(ticker, rows.sort_values("known_at", ignore_index=True), table.warnings)
 
 
 def _read_columns(table: Table) -> dict[str, tuple[np.ndarray, np.ndarray]]:
@@ -70,9 +66,8 @@ def _read_columns(table: Table) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     for position, name in enumerate(table.cells.columns):
         if (level := _LEVEL.fullmatch(plain(name))) and (number := level[2] or level[4]):
             found[level[1], int(number), level[3] in _SIZES] = table.at(position)
-    if {"bid", "ask"} & set(table.mapped) or {side for side, _, is_size in found if not is_size} != set(
-        _SIDES
-    ):
+    priced = {side for side, _, is_size in found if not is_size}
+    if set(_SIDES) & set(table.mapped) or priced != set(_SIDES):
         table.require(*_SIDES)
         names = {(side, 0, bool(size)): side + size for side in _SIDES for size in ("", " size")}
         found = {key: column for key, name in names.items() if (column := table.column(name)) is not None}

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from local_agents.errors import BadInputError
 from local_agents.ingest.tabular.aliases import Aliases, plain
 from local_agents.ingest.tabular.numbers import read_numbers
-from local_agents.ingest.tabular.table import Table
+from local_agents.ingest.tabular.table import Table, naming
 from local_agents.market.symbols import normalise_ticker
 
 ALIASES: Aliases = {
@@ -50,60 +51,49 @@ class _Row(NamedTuple):
 def read_holdings(table: Table) -> dict[str, Any]:
     """The fields of a `Portfolio`. Rows of money are added up, as are a ticker's lots."""
     table.require("ticker", "shares")
-    document: dict[str, Any] = {"positions": {}}
+    sums, positions = defaultdict[str, float](float), defaultdict[str, float](float)
     currencies = set[str]()
     for place, row in _rows(table).items():
-        try:
+        with naming(place):
             if plain(row.name) == "peakequity":
-                totals, key, number = (
-                    document,
-                    "peak_equity",
-                    row.value if math.isnan(row.shares) else row.shares,
-                )
+                sums["peak_equity"] += _given(row.value if math.isnan(row.shares) else row.shares, "amount")
             elif _is_total(row):
                 continue
             elif _is_money(row):
-                totals, key, number = document, "cash", _amount(row)
-                currencies.update(
-                    _CURRENCY.findall(f"{row.currency.upper()} {row.name}")[:1] if number else ()
-                )
+                sums["cash"] += (amount := _given(_amount(row), "amount"))
+                if amount:
+                    currencies.update(_CURRENCY.findall(f"{row.currency.upper()} {row.name}")[:1])
             elif " " in row.name and not row.has_figures:
                 table.warnings.append(f"{place} left out as a heading: {row.name[:60]!r}")
-                continue
             else:
-                totals, key, number = (
-                    document["positions"],
-                    normalise_ticker(row.name.replace("/", "-")),
-                    row.shares,
-                )
-            if math.isnan(number):
-                what = "number of shares" if totals is not document else "amount"
-                raise BadInputError(f"the {what} is missing; fill it in or remove the row")
-        except BadInputError as error:
-            raise BadInputError(f"{place}: {error}") from error
-        totals[key] = totals.get(key, 0) + number
+                ticker = normalise_ticker(row.name.replace("/", "-"))
+                positions[ticker] += _given(row.shares, "number of shares")
     if len(currencies) > 1:
         raise BadInputError(
             f"its cash is in {' and '.join(sorted(currencies))}, and currencies are not converted; give it "
             "as one sum in the currency of the prices"
         )
-    if "cash" not in document:
+    if "cash" not in sums:
         raise BadInputError("it has no row for cash; add one with the ticker CASH, even if it is 0")
-    return document
+    return {"positions": dict(positions), **sums}
+
+
+def _given(number: float, what: str) -> float:
+    if math.isnan(number):
+        raise BadInputError(f"the {what} is missing; fill it in or remove the row")
+    return number
 
 
 def _rows(table: Table) -> dict[str, _Row]:
-    named = table.positions("ticker")[0]
-    names = table.cells.iloc[:, named].fillna("").str.strip()  # NA is a ticker
+    named, names = table.positions("ticker")[0], table.ticker_names()
     others = (table.at(at).str.contains(r"\d") for at in range(table.cells.shape[1]) if at != named)
     figures = pd.concat(others, axis="columns").any(axis="columns")
     blank = pd.Series("", index=names.index, dtype="str")
     descriptions = blank.str.cat([blank, *table.columns("description")], sep=" ").str.strip()
-    shares, values = table.columns("shares")[0], table.column("value")
+    shares, values = table.columns("shares")[0], table.text("value")
     # A holding's value is never used, so it need not be a number.
     may_be_money = (shares == "") | pd.Series(map(_sounds_like_money, names, descriptions), index=names.index)
-    columns = {"shares": shares, "value": blank if values is None else values.where(may_be_money, "")}
-    numbers = read_numbers(table, columns)
+    numbers = read_numbers(table, {"shares": shares, "value": values.where(may_be_money, "")})
     currencies = next(iter(table.columns("currency")), blank)
     rows = map(_Row, names, descriptions, numbers["shares"], numbers["value"], figures, currencies)
     return {f"{table.unit} {at}": row for at, row in zip(names.index, rows, strict=True)}

@@ -5,8 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from local_agents.errors import BadInputError
+from local_agents.ingest.readers.clean_text import tidy
+from local_agents.ingest.readers.known_at import stated_known_at
 from local_agents.ingest.readers.result import Reading
-from local_agents.ingest.readers.stated import stated_known_at, stated_text
 from local_agents.ingest.tabular.aliases import aliases_of
 from local_agents.ingest.tabular.numbers import read_numbers
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
@@ -43,7 +44,7 @@ def _trades(ticker: str, table: Table) -> pd.DataFrame:
     traded_on = traded_on.mask(traded_on.isna() | (traded_on > filing_day), filing_day)
     late = pd.Series(exchange.day_ends(pd.DatetimeIndex(traded_on + FILING_LAG)), index=filed.index)
 
-    numbers = read_numbers(table, {name: stated_text(table, name) for name in ("shares", "price", "value")})
+    numbers = read_numbers(table, {name: tidy(table.text(name)) for name in ("shares", "price", "value")})
     shares = numbers["shares"].abs()
     price = numbers["price"].where(numbers["price"] > 0, numbers["value"].abs() / shares)
     trades = pd.DataFrame(
@@ -51,17 +52,15 @@ def _trades(ticker: str, table: Table) -> pd.DataFrame:
             "known_at": filed.fillna(late),
             "estimated": filed.isna(),
             "traded_on": traded_on,
-            "insider": stated_text(table, "insider"),
-            "title": stated_text(table, "title"),
-            "code": _codes(stated_text(table, "code")),
+            "insider": tidy(table.text("insider")),
+            "title": tidy(table.text("title")),
+            "code": _codes(tidy(table.text("code"))),
             "shares": shares,
             "price": price.where(price > 0),
         }
     )
-    undated, empty = traded_on.isna(), ~(shares > 0)
-    table.warn(undated, "with no date left out")
-    table.warn(empty & ~undated, "with no number of shares left out")
-    trades = trades[~undated & ~empty]
+    trades = table.without(trades, traded_on.isna(), "with no date left out")
+    trades = table.without(trades, ~(trades["shares"] > 0), "with no number of shares left out")
     if trades.empty:
         raise BadInputError("no row has both a date and a number of shares; export it again")
     table.warn(trades["code"] == "", "with no known transaction code, not counted as buying or selling")

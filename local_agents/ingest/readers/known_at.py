@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from local_agents.errors import BadInputError
+from local_agents.ingest.readers.clean_text import tidy
 from local_agents.ingest.tabular.table import Table
 from local_agents.ingest.tabular.times import read_column, read_times
 from local_agents.market.calendar.exchanges import Exchange
 
 _CLOCK_TOLERANCE = pd.Timedelta(minutes=1)
 # Reddit writes false or true, which a spreadsheet translates, and databases write a time of zero.
-_EDITED = r"true|t|yes|y|1|1\.0|wahr|vrai"
+YES = r"true|t|yes|y|1|1\.0|wahr|vrai"
 _NEVER_EDITED = r"false|f|no|n|never|falsch|faux|0|0\.0|-1|000[01]-0[01]-0[01].*"
 _OFFSET = re.compile(r"(?:UTC|GMT)?([-+])(0?\d|1[0-4])(?::?([0-5]\d))?")
 
@@ -27,9 +28,16 @@ def read_known_at(table: Table, exchange: Exchange, field: str = "date") -> pd.D
     return known
 
 
+def stated_known_at(table: Table, exchange: Exchange, field: str) -> pd.Series:
+    """A filing or release time in UTC, a bare date counting from its end. NaT where the file has none."""
+    if (tidy(table.text(field)) == "").all():
+        return pd.Series(pd.NaT, index=table.cells.index, dtype="datetime64[ns, UTC]")
+    return read_known_at(table, exchange, field)["known_at"]
+
+
 def _revised(table: Table, exchange: Exchange, known: pd.DataFrame, column: pd.Series) -> pd.DataFrame:
     """A file holds a text as it was last revised, and that wording was not known before."""
-    untimed = column.str.fullmatch(_EDITED, case=False)
+    untimed = column.str.fullmatch(YES, case=False)
     column = column.mask(untimed | column.str.fullmatch(_NEVER_EDITED, case=False), "")
     revised = known
     if (column != "").any():

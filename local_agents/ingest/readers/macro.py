@@ -7,9 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from local_agents.errors import BadInputError
+from local_agents.ingest.readers.clean_text import tidy
+from local_agents.ingest.readers.known_at import stated_known_at
 from local_agents.ingest.readers.macro_releases import estimate_releases, is_revised
 from local_agents.ingest.readers.result import Reading
-from local_agents.ingest.readers.stated import stated_known_at, stated_text
 from local_agents.ingest.tabular.aliases import aliases_of, plain
 from local_agents.ingest.tabular.numbers import read_numbers
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
@@ -39,7 +40,7 @@ def read_macro(path: Path, ticker: str | None, options: ReadOptions = NO_OPTIONS
     if table.positions("value"):
         parts = table.by_ticker(ticker).items()
         return _readings(
-            [(name, name, _observations(part, [stated_text(part, "value")]), part) for name, part in parts]
+            [(name, name, _observations(part, [tidy(part.text("value"))]), part) for name, part in parts]
         )
     columns = _columns_by_series(table)
     if ticker is None or (options.in_folder and len(columns) > 1):
@@ -85,14 +86,11 @@ def _date_periods(table: Table) -> None:
 
 def _columns_by_series(table: Table) -> dict[str, list[pd.Series]]:
     """FRED heads a column with its series, and ALFRED with its series and vintage: GDP_20240125."""
-    taken = {position for field in table.aliases for position in table.positions(field)}
     columns: dict[str, list[pd.Series]] = {}
-    for position, header in enumerate(table.cells.columns):
-        if position not in taken and plain(header) not in ("", "index"):
-            vintage = _VINTAGE_COLUMN.fullmatch(header.strip())
-            columns.setdefault((vintage[1] if vintage else header).strip().upper(), []).append(
-                table.at(position)
-            )
+    for column in map(table.at, table.other_positions()):
+        if plain(header := str(column.name).strip()) not in ("", "index"):
+            vintage = _VINTAGE_COLUMN.fullmatch(header)
+            columns.setdefault((vintage[1] if vintage else header).strip().upper(), []).append(column)
     if not columns:
         table.require("value")
     # One with no figure holds remarks.

@@ -9,7 +9,7 @@ from local_agents.config import flattened, read_toml, require_shallow, too_deep,
 from local_agents.errors import BadInputError
 from local_agents.ingest.readers.holdings import ALIASES, read_holdings
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
-from local_agents.ingest.tabular.table import read_table
+from local_agents.ingest.tabular.table import naming, read_table
 from local_agents.ingest.tabular.text import read_text
 from local_agents.market.symbols import normalise_ticker
 from local_agents.risk.sizing import Portfolio
@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 def read_portfolio(path: Path, options: ReadOptions = NO_OPTIONS) -> Portfolio:
     """Several rows for one ticker are lots, and are added up."""
     document = read_toml(path) if path.suffix.lower() == ".toml" else None
-    try:
+    with naming(path):
         if path.suffix.lower() == ".json":
             document = _read_json(path, options)
         if not isinstance(document, dict):
@@ -38,8 +38,6 @@ def read_portfolio(path: Path, options: ReadOptions = NO_OPTIONS) -> Portfolio:
         positions: dict[str, float] = {}
         for name, shares in written.positions.items():
             positions[normalise_ticker(name)] = positions.get(normalise_ticker(name), 0) + shares
-    except BadInputError as error:
-        raise BadInputError(f"{path}: {error}") from error
     return written.model_copy(update={"positions": {name: n for name, n in positions.items() if n}})
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from local_agents.errors import BadInputError
 from local_agents.ingest.readers.clean_text import tidy
 from local_agents.ingest.readers.finnhub import correct_finnhub_clock
-from local_agents.ingest.readers.known_at import read_known_at
+from local_agents.ingest.readers.known_at import YES, read_known_at
 from local_agents.ingest.readers.result import Reading
 from local_agents.ingest.tabular.aliases import aliases_of
 from local_agents.ingest.tabular.date_column import find_date_column
@@ -19,7 +19,6 @@ MAX_TEXT_CHARACTERS = 20_000
 
 _SIGNED = "^(.*\\S)[ \u00a0]{2}(\\S.*)$"
 _TAKEN_DOWN = r"(?i)\[ ?(?:removed|deleted)[^\]]*\]"
-_YES = ("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai")
 
 
 def read_news(path: Path, ticker: str | None, options: ReadOptions = NO_OPTIONS) -> list[Reading]:
@@ -54,7 +53,7 @@ def _read_headlines(ticker: str, table: Table) -> Reading:
 
 def _read_posts(ticker: str, table: Table) -> Reading:
     text, author = _with_titles(table), tidy(_texts(table, "author"))
-    repost = text.str.startswith("RT @") | _texts(table, "repost").str.lower().isin(_YES)
+    repost = text.str.startswith("RT @") | _texts(table, "repost").str.fullmatch(YES, case=False)
     return _dated(ticker, table, {"text": text, "author": author, "repost": repost}, "author")
 
 
@@ -71,9 +70,7 @@ def _with_titles(table: Table) -> pd.Series:
 
 
 def _texts(table: Table, field: str) -> pd.Series:
-    column = table.column(field)
-    if column is None:
-        return pd.Series("", index=table.cells.index, dtype="str")
+    column = table.text(field)
     if (too_long := column.str.len() > MAX_TEXT_CHARACTERS).any():
         raise BadInputError(
             f"{table.place(too_long)}: the {field} is over the limit of {MAX_TEXT_CHARACTERS:,} characters; "
@@ -84,17 +81,11 @@ def _texts(table: Table, field: str) -> pd.Series:
 
 def _dated(ticker: str, table: Table, columns: dict[str, pd.Series], voice: str) -> Reading:
     rows = pd.DataFrame(columns | dict(read_known_at(table, exchange_of(ticker)).items()))
-    undated = rows["known_at"].isna()
-    blank = (rows["text"] == "") & ~undated
-    table.warn(undated, "with no date left out")
-    table.warn(blank, "with no text left out")
-    if (unusable := undated | blank).any():
-        rows = rows[~unusable]
+    rows = table.without(rows, rows["known_at"].isna(), "with no date left out")
+    rows = table.without(rows, rows["text"] == "", "with no text left out")
     if rows.empty:
         raise NoRowsError("no row has both a date and a text; export it again")
     if not rows["known_at"].is_unique:
-        repeated = rows.duplicated(["known_at", "text", voice])
-        table.warn(repeated, "left out as repeated")
-        rows = rows[~repeated]
+        rows = table.without(rows, rows.duplicated(["known_at", "text", voice]), "left out as repeated")
     table.warn(rows["estimated"], "with no time of day, known from that day's end")
     return Reading(ticker, rows.sort_values("known_at", kind="stable", ignore_index=True), table.warnings)

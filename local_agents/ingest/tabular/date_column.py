@@ -27,9 +27,7 @@ def find_date_column(table: Table) -> None:
     named = table.positions("date")
     if "date" in table.mapped or any(not all(map(_NO_DATE.fullmatch, _sample(table, at))) for at in named):
         return
-    taken = {at for field in table.aliases for at in table.positions(field)}
-    others = [at for at in range(table.cells.shape[1]) if at not in taken]
-    found = _dated(table, others) or _dated(table, table.positions("updated"))
+    found = _dated(table, table.other_positions()) or _dated(table, table.positions("updated"))
     names = [str(table.cells.columns[at])[:40] for at in found]
     if len(found) > 1:
         raise BadInputError(

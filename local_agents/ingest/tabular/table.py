@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -70,6 +71,11 @@ class Table:
         found = sorted((aliases.index(name), at) for at, name in names if name in aliases and at not in taken)
         return [position for _, position in found]
 
+    def other_positions(self) -> list[int]:
+        """Where the columns that hold no field are."""
+        taken = {at for name in self.aliases for at in self.positions(name)}
+        return [at for at in range(self.cells.shape[1]) if at not in taken]
+
     def at(self, position: int) -> pd.Series:
         """A column, with "" for a missing value."""
         column = self.cells.iloc[:, position]
@@ -101,6 +107,15 @@ class Table:
                 f"--map {field_name.replace(' ', '_')}={self.positions(field_name)[0] + 1}"
             )
         return found[0] if found else None
+
+    def text(self, field_name: str) -> pd.Series:
+        """The same, and blank throughout for a field that the file leaves out."""
+        column = self.column(field_name)
+        return pd.Series("", index=self.cells.index, dtype="str") if column is None else column
+
+    def ticker_names(self) -> pd.Series:
+        """As written, since NA is a ticker."""
+        return self.cells.iloc[:, self.positions("ticker")[0]].str.strip()
 
     def require(self, *field_names: str, hint: str = "") -> None:
         if missing := [name for name in field_names if not self.positions(name)]:
@@ -169,6 +184,11 @@ class Table:
             where = self.place(rows) if count == 1 else f"first at {self.place(rows)}"
             self.warnings.append(f"{count} row{'s' if count > 1 else ''} {what} ({where})")
 
+    def without(self, rows: pd.DataFrame, unusable: pd.Series, what: str) -> pd.DataFrame:
+        """The rows less those marked, of which it warns."""
+        self.warn(unusable, what)
+        return rows[~unusable] if unusable.any() else rows
+
     def owners(self) -> dict[str, np.ndarray]:
         """The positions of each name's rows. A cell may list several, as news services do."""
         positions = self.positions("ticker")
@@ -207,6 +227,15 @@ class Table:
         outside = np.ones(len(self.cells), bool)
         outside[np.concatenate(kept)] = False
         return pd.Series(outside, index=self.cells.index)
+
+
+@contextmanager
+def naming(subject: object) -> Iterator[None]:
+    """Puts the file, or the place in it, before the message of a refusal."""
+    try:
+        yield
+    except BadInputError as error:
+        raise type(error)(f"{subject}: {error}") from error
 
 
 def read_table(

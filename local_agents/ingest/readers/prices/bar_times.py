@@ -82,6 +82,4 @@ def with_known_at(table: Table, bars: pd.DataFrame, exchange: Exchange, interval
     days = cut.groupby(time_of_day.hour * 60 + time_of_day.minute)
     usual = cut & (days.transform("sum") > 1) & (days.transform("mean") > 0.5)
     bars["known_at"] = bars["known_at"].mask(usual, following)
-    overlapping = begins < bars["known_at"].shift()
-    table.warn(overlapping, "left out for overlapping the bar before")
-    return bars[~overlapping]
+    return table.without(bars, begins < bars["known_at"].shift(), "left out for overlapping the bar before")

@@ -62,8 +62,7 @@ def _has_closes_alone(table: Table) -> bool:
     """Not where three unknown columns could be the open, high and low, which --map would give."""
     if any(map(table.positions, PRICE_COLUMNS[:3])) or not all(map(table.positions, ("date", "close"))):
         return False
-    known = {at for name in table.aliases for at in table.positions(name)}
-    return len(table.cells.columns) - len(known) < 3
+    return len(table.other_positions()) < 3
 
 
 def _headerless(row: list[str]) -> list[str] | None:

@@ -10,8 +10,8 @@ def add_market_suffix(table: Table) -> None:
     """A bare symbol would be taken for one of New York."""
     series, symbols = table.column("series"), table.positions("ticker")
     if series is not None and symbols and series.isin(_SHARES).any():
-        names = table.cells.iloc[:, symbols[0]].str.strip()
-        table.cells.isetitem(symbols[0], names.str.replace(r"^([^.]+)$", r"\1.NS", regex=True).array)
+        names = table.ticker_names().str.replace(r"^([^.]+)$", r"\1.NS", regex=True)
+        table.cells.isetitem(symbols[0], names.array)
 
 
 def keep_shares(table: Table) -> None:

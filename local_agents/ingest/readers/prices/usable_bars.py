@@ -21,9 +21,7 @@ def usable_bars(table: Table, bars: pd.DataFrame, interval: Interval) -> pd.Data
         bars["previous close"] = bars["previous close"].where(
             bars["previous close"].between(0, np.inf, "neither")
         )
-    if (undated := bars["date"].isna()).any():
-        table.warn(undated, "with no date left out")
-        bars = bars[~undated]
+    bars = table.without(bars, bars["date"].isna(), "with no date left out")
     if not (bars[PRICE_COLUMNS].to_numpy() > 0).all():
         bars = _priced_rows(table, bars)
     if bars.empty:
@@ -103,8 +101,7 @@ def _with_actions_carried(table: Table, bars: pd.DataFrame, unpriced: pd.Series)
 def _one_for_each_time(table: Table, bars: pd.DataFrame, interval: Interval) -> pd.DataFrame:
     if not bars["date"].is_unique:
         repeated = bars.duplicated(bars.columns.drop("previous close", errors="ignore"))
-        table.warn(repeated, "left out as repeated")
-        bars = bars[~repeated]
+        bars = table.without(bars, repeated, "left out as repeated")
         conflicting = bars["date"].duplicated()
         if conflicting.any():
             start = bars["date"][conflicting].iloc[0]

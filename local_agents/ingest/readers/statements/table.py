@@ -5,8 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from local_agents.errors import BadInputError
+from local_agents.ingest.readers.clean_text import tidy
+from local_agents.ingest.readers.known_at import stated_known_at
 from local_agents.ingest.readers.result import Reading
-from local_agents.ingest.readers.stated import stated_known_at, stated_text
 from local_agents.ingest.readers.statements.rows import BALANCES, profile_rows, statement_rows
 from local_agents.ingest.readers.statements.sec import CONCEPTS
 from local_agents.ingest.tabular.aliases import Aliases, aliases_of, plain
@@ -41,7 +42,7 @@ def _reading(ticker: str, table: Table) -> Reading:
             "start": read_dates(table, "start"),
             "end": read_dates(table),
             "known_at": stated_known_at(table, exchange, "filed"),
-            "form": stated_text(table, "form"),
+            "form": tidy(table.text("form")),
         }
     )
     table.warn(periods["end"].isna(), "with no date left out")
@@ -55,11 +56,11 @@ def _reading(ticker: str, table: Table) -> Reading:
         )
     _check_units(figures)
     rows, warnings = statement_rows(figures.reset_index(drop=True), exchange)
-    currencies = sorted(set(stated_text(table, "currency").str.upper()) - {""})
+    currencies = sorted(set(tidy(table.text("currency")).str.upper()) - {""})
     if len(currencies) > 1:
         raise BadInputError(f"its figures are in {' and '.join(currencies[:3])}; keep those in one currency")
     currency = next(iter(currencies), table.options.currency or "")
-    profile = profile_rows(rows, stated_text(table, "name")[figures["end"].idxmax()], currency)
+    profile = profile_rows(rows, tidy(table.text("name"))[figures["end"].idxmax()], currency)
     marked = tuple(filter(None, table.owners())) if table.whole is None else (ticker,)
     return Reading(ticker, rows, table.warnings + warnings, profile, marked=marked)
 
@@ -102,7 +103,7 @@ def _metrics_by_name(aliases: Aliases) -> dict[str, str]:
 def _starts(table: Table, figures: pd.DataFrame) -> pd.Series:
     """A flow with no start lasts as long as its period column says, or else as its dates lie apart."""
     lacking = (figures["start"].isna() & ~figures["metric"].isin(BALANCES)).to_numpy()
-    spans = stated_text(table, "period").str.lower().loc[figures.index]
+    spans = tidy(table.text("period")).str.lower().loc[figures.index]
     months = pd.Series(0, index=figures.index)
     for length, spelling in _SPANS.items():
         months = months.mask(spans.str.fullmatch(spelling).to_numpy(), length)
