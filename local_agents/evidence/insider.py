@@ -6,6 +6,7 @@ import pandas as pd
 from local_agents.evidence.facts import Evidence, Source, facts_of, in_words
 from local_agents.evidence.options import EvidenceOptions
 from local_agents.market.kinds import Kind
+from local_agents.market.share_basis import splits_after
 from local_agents.market.view import MarketView
 
 _WINDOW = pd.Timedelta(days=90)
@@ -49,8 +50,7 @@ def insider_trades(view: MarketView, options: EvidenceOptions) -> Evidence:
     late = traded_on < (since - _WINDOW).to_datetime64()
     closes = prices["close"].to_numpy()
     bars = np.minimum(days.searchsorted(traded_on), len(days) - 1)
-    splits_since = np.append(np.cumprod(prices["split"].to_numpy()[:0:-1])[::-1], 1.0)
-    quoted = closes[bars] * splits_since[bars]
+    quoted = closes[bars] * splits_after(prices["split"])[bars + 1]
     price = np.where(stated > 0, stated, quoted)
     foreign = np.maximum(price / quoted, quoted / price) > _LARGEST_PRICE_RATIO
     left_out = {"filed months late": late, "at a price far from this stock's": foreign & ~late}

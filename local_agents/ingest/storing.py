@@ -37,7 +37,7 @@ def store_reading(tables: Tables, kind: Kind, reading: Reading, source: Source) 
         require_same_company(ticker, tables.rows(PROFILE.name, ticker), reading, tables.rows(kind, ticker))
     if reading.profile is not None:
         with tables.reading(Series(ticker, PROFILE.name), source.name, source.content):
-            tables.put_profile(ticker, reading.profile)
+            tables.put(PROFILE.name, ticker, reading.profile)
     series = Series(ticker, kind, reading.interval if kind is Kind.PRICES else None)
     rezoned = source.rezoned and not tables.has_read(series, source.content)
     with tables.reading(series, source.name, source.content) as again:

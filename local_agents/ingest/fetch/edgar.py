@@ -13,12 +13,12 @@ import pandas as pd
 from local_agents.errors import BadInputError
 from local_agents.ingest.fetch import predecessors
 from local_agents.ingest.fetch.form4 import FIRST_IN_XML, Filing, read_form4, unread
-from local_agents.ingest.fetch.predecessors import KNOWN_PREDECESSORS, SUCCESSION_FORMS, CompanyFacts
+from local_agents.ingest.fetch.predecessors import KNOWN_PREDECESSORS, SUCCESSION_FORMS
 from local_agents.ingest.fetch.progress import Part, Progress
 from local_agents.ingest.fetch.request import CONTACT_VARIABLE, could_file
 from local_agents.ingest.fetch.service import SERVER_FAULTS, FetchError, NotAvailableError, WebService
 from local_agents.ingest.readers.result import Reading
-from local_agents.ingest.readers.statements.sec import from_company_facts
+from local_agents.ingest.readers.statements.sec import CompanyFacts, from_company_facts
 from local_agents.market.calendar.exchanges import NEW_YORK
 
 REQUESTS_A_SECOND = 8  # The SEC allows a user 10.

@@ -22,6 +22,7 @@ from local_agents.market.store.coverage import coverage_of
 from local_agents.market.store.history import Change
 from local_agents.market.store.joining import join_bars
 from local_agents.market.store.market_store import MarketStore
+from local_agents.market.store.schemas import PROFILE
 from local_agents.market.store.tables import Series, Tables
 
 _log = logging.getLogger(__name__)
@@ -135,7 +136,7 @@ def _write(tables: Tables, kind: str, source: str, reading: Reading) -> Stored:
     else:
         warnings = warnings + tables.put(kind, ticker, _tidied(reading.rows))
     if reading.profile is not None:
-        tables.put_profile(ticker, _tidied(reading.profile))
+        tables.put(PROFILE.name, ticker, _tidied(reading.profile))
     now = coverage_of(tables, series).model_dump(include=set(Stored.model_fields))
     return Stored(**now, source=source, added=now["rows"] - before, warnings=warnings)
 

@@ -3,11 +3,10 @@
 A new holding company or a change of domicile gives a ticker a new id, and EDGAR does not link the two.
 """
 
-from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
 from typing import Any
 
-CompanyFacts = Mapping[str, Any]
+from local_agents.ingest.readers.statements.sec import CompanyFacts, TaggedFact, facts_in
 
 KNOWN_PREDECESSORS = {
     2115436: (34088,),  # ExxonMobil, 2026
@@ -17,14 +16,13 @@ KNOWN_PREDECESSORS = {
 }
 SUCCESSION_FORMS = ("8-K12B", "8-K12G3")
 
-_TAXONOMIES = ("dei", "us-gaap", "ifrs-full")
 _TELLING_CONCEPTS = ("Assets", "Revenues", "NetIncomeLoss", "ProfitLoss", "StockholdersEquity")
 _FIRST_YEAR = timedelta(days=366)
 
 
 def filing_days(document: CompanyFacts) -> list[date]:
     """The days on which it filed statements, in order."""
-    return sorted(map(date.fromisoformat, {fact["filed"] for *_, fact in _facts(document)}))
+    return sorted(map(date.fromisoformat, {fact["filed"] for *_, fact in facts_in(document)}))
 
 
 def first_senders(document: CompanyFacts) -> list[int]:
@@ -34,7 +32,7 @@ def first_senders(document: CompanyFacts) -> list[int]:
     """
     days = filing_days(document)
     until = (days[0] + _FIRST_YEAR).isoformat() if days else ""
-    senders = {fact["accn"].partition("-")[0] for *_, fact in _facts(document) if fact["filed"] <= until}
+    senders = {fact["accn"].partition("-")[0] for *_, fact in facts_in(document) if fact["filed"] <= until}
     return sorted(int(sender) for sender in senders if sender.isdecimal())
 
 
@@ -47,32 +45,28 @@ def continues(document: CompanyFacts, earlier: CompanyFacts) -> bool:
 
 def joined(document: CompanyFacts, earlier: CompanyFacts) -> CompanyFacts:
     """One document with the statements of both, under the later name."""
-    return {**earlier, **document, "facts": _nested([*_facts(_before(earlier, document)), *_facts(document)])}
+    return {
+        **earlier,
+        **document,
+        "facts": _nested([*facts_in(_before(earlier, document)), *facts_in(document)]),
+    }
 
 
 def _before(earlier: CompanyFacts, document: CompanyFacts) -> CompanyFacts:
     """A predecessor may go on filing as a subsidiary, and those figures are not the company's."""
     until = min(filing_days(document), default=date.max).isoformat()
-    return {"facts": _nested([each for each in _facts(earlier) if each[-1]["filed"] < until])}
+    return {"facts": _nested([each for each in facts_in(earlier) if each[-1]["filed"] < until])}
 
 
 def _telling_figures(document: CompanyFacts) -> dict[tuple[str, ...], float]:
     return {
         (concept, unit, fact.get("start", ""), fact["end"]): fact["val"]
-        for _, concept, unit, fact in _facts(document)
+        for _, concept, unit, fact in facts_in(document)
         if concept in _TELLING_CONCEPTS and fact["val"]
     }
 
 
-def _facts(document: CompanyFacts) -> Iterator[tuple[str, str, str, dict[str, Any]]]:
-    """Those of the statements. A registration's table of fees is tagged too, and may be years older."""
-    for taxonomy in _TAXONOMIES:
-        for concept, described in document["facts"].get(taxonomy, {}).items():
-            for unit, facts in described["units"].items():
-                yield from ((taxonomy, concept, unit, fact) for fact in facts)
-
-
-def _nested(facts: list[tuple[str, str, str, dict[str, Any]]]) -> dict[str, Any]:
+def _nested(facts: list[TaggedFact]) -> dict[str, Any]:
     nested: dict[str, Any] = {}
     for taxonomy, concept, unit, fact in facts:
         units = nested.setdefault(taxonomy, {}).setdefault(concept, {"units": {}})["units"]

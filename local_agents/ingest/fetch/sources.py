@@ -15,9 +15,7 @@ from local_agents.ingest.fetch.service import Service, probe
 from local_agents.ingest.fetch.yahoo import DAYS_KEPT, Yahoo
 from local_agents.ingest.readers.result import Reading
 from local_agents.market.kinds import Kind
-from local_agents.market.store import database
 from local_agents.market.store.market_store import MarketStore
-from local_agents.market.store.tables import Tables
 
 
 class Sources:
@@ -51,13 +49,9 @@ class Sources:
             )
 
     def of(self, part: Part) -> Service:
-        return (
-            self._fred
-            if part.kind == Kind.MACRO
-            else self._edgar
-            if part.kind in EDGAR_KINDS
-            else self._yahoo
-        )
+        if part.kind == Kind.MACRO:
+            return self._fred
+        return self._edgar if part.kind in EDGAR_KINDS else self._yahoo
 
     def read(self, part: Part) -> Iterator[Reading]:
         """The part in pieces, of which each can be stored whatever becomes of the rest."""
@@ -76,13 +70,12 @@ class Sources:
                 yield self._yahoo.profile(part.name)
 
     def _prices(self, part: Part) -> Reading:
-        with database.reading(self._store.path) as connection:
-            tables = Tables(connection)
+        with self._store.reading() as tables:
             stored = tables.bars(part.name, self._interval)
             held = [s for s in tables.catalogue() if (s.ticker, s.interval) == (part.name, self._interval)]
         reading = self._yahoo.prices(part.name, self._interval, part.first, stored.index)
         return in_stored_unit(reading, stored, held[0].currency or "") if held else reading
 
     def _rows(self, part: Part) -> pd.DataFrame:
-        with database.reading(self._store.path) as connection:
-            return Tables(connection).rows(part.kind, part.name)
+        with self._store.reading() as tables:
+            return tables.rows(part.kind, part.name)

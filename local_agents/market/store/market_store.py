@@ -35,7 +35,7 @@ class MarketStore:
     def load(self, tickers: Iterable[str], interval: Interval = DAILY) -> Market:
         """All that is stored for the tickers, with the real macro series or else the simulated ones."""
         names = list(dict.fromkeys(map(normalise_ticker, tickers)))
-        with self._reading() as tables:
+        with self.reading() as tables:
             catalogue = tables.catalogue()
             prices = _require(catalogue, names, Kind.PRICES, interval)
             simulated = any(map(is_simulated, names))
@@ -55,7 +55,7 @@ class MarketStore:
             )
 
     def catalogue(self) -> list[Series]:
-        with self._reading() as tables:
+        with self.reading() as tables:
             return tables.catalogue()
 
     def tickers(self, *, simulated: bool, interval: Interval = DAILY) -> list[str]:
@@ -89,7 +89,7 @@ class MarketStore:
         With `origins`, a column names the file or command that brought each row, where that is known.
         """
         ticker = normalise_ticker(ticker)
-        with self._reading() as tables:
+        with self.reading() as tables:
             (series,) = _require(tables.catalogue(), [ticker], kind, interval)
             series = Series(ticker, kind, series.interval)
             if series.interval:
@@ -108,12 +108,12 @@ class MarketStore:
         return rows if as_of is None else rows[rows["known_at"] <= as_of]
 
     def profiles(self, ticker: str, as_of: pd.Timestamp | None = None) -> pd.DataFrame:
-        with self._reading() as tables:
+        with self.reading() as tables:
             rows = tables.rows(PROFILE.name, normalise_ticker(ticker))
         return rows if as_of is None else rows[rows["known_at"] <= as_of]
 
     def coverage(self) -> list[Coverage]:
-        with self._reading() as tables:
+        with self.reading() as tables:
             return [coverage_of(tables, series) for series in tables.catalogue()]
 
     def instant(self, ticker: str, text: str) -> pd.Timestamp:
@@ -154,7 +154,7 @@ class MarketStore:
             return undo_last(connection)
 
     @contextmanager
-    def _reading(self) -> Iterator[Tables]:
+    def reading(self) -> Iterator[Tables]:
         with database.reading(self.path) as connection:
             yield Tables(connection)
 

@@ -15,7 +15,7 @@ from local_agents.market.calendar.intervals import DAILY, Interval
 from local_agents.market.kinds import Kind
 from local_agents.market.store.database import primary_key, quoted
 from local_agents.market.store.history import History
-from local_agents.market.store.schemas import BARS, INSTANT, PROFILE, SHAPES, STORED, TIME, Column, Shape
+from local_agents.market.store.schemas import BARS, INSTANT, SHAPES, STORED, TIME, Column, Shape
 from local_agents.market.symbols import is_simulated
 
 _SERIES = "ticker = ? AND kind = ? AND interval = ?"
@@ -198,9 +198,6 @@ class Tables:
             f"the stored values were kept for {len(kept)} of its periods (first {kept.min():%Y-%m-%d}), "
             "since a different value with no release date may be a later revision"
         ]
-
-    def put_profile(self, ticker: str, frame: pd.DataFrame) -> None:
-        self.put(PROFILE.name, ticker, frame)
 
     def _insert(self, series: Series, frame: pd.DataFrame) -> None:
         if is_simulated(series.ticker) and self._history is not None:

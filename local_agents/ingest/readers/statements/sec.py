@@ -1,7 +1,7 @@
 """The SEC's companyfacts document: every figure of every filing, under the concept it was tagged with."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 import pandas as pd
@@ -9,6 +9,9 @@ import pandas as pd
 from local_agents.errors import BadInputError
 from local_agents.ingest.readers.statements.rows import Statements, profile_rows, statement_rows
 from local_agents.market.calendar.exchanges import NEW_YORK
+
+CompanyFacts = Mapping[str, Any]
+TaggedFact = tuple[str, str, str, dict[str, Any]]  # after its taxonomy, concept and unit
 
 # Best first, US GAAP and then IFRS. The choice is made within each filing, as concepts come and go.
 CONCEPTS = {
@@ -70,10 +73,10 @@ _WANTED = {concept for concepts in (CONCEPTS | _PARTS).values() for concept in c
 _TAXONOMIES = ("dei", "us-gaap", "ifrs-full")
 
 
-def from_company_facts(document: Mapping[str, Any]) -> Statements:
+def from_company_facts(document: CompanyFacts) -> Statements:
     """Statement rows, profile rows and warnings. A figure counts from the end of its filing day."""
     try:
-        facts = list(_facts(document["facts"]))
+        facts = [each[1:] for each in facts_in(document, _WANTED)]
         currency = _currency(facts)
         tagged: dict[tuple[str, ...], dict[str, float]] = defaultdict(dict)
         for concept, unit, fact in facts:
@@ -101,12 +104,13 @@ def from_company_facts(document: Mapping[str, Any]) -> Statements:
     return rows, profile_rows(rows, str(document.get("entityName") or ""), currency), warnings
 
 
-def _facts(taxonomies: Mapping[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+def facts_in(document: CompanyFacts, concepts: Container[str] | None = None) -> Iterator[TaggedFact]:
+    """Those of the statements. A registration's table of fees is tagged too, and may be years older."""
     for taxonomy in _TAXONOMIES:
-        for concept, described in taxonomies.get(taxonomy, {}).items():
-            if concept in _WANTED:
+        for concept, described in document["facts"].get(taxonomy, {}).items():
+            if concepts is None or concept in concepts:
                 for unit, facts in described["units"].items():
-                    yield from ((concept, unit, fact) for fact in facts)
+                    yield from ((taxonomy, concept, unit, fact) for fact in facts)
 
 
 def _currency(facts: list[tuple[str, str, dict[str, Any]]]) -> str:
