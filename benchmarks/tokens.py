@@ -14,7 +14,7 @@ from local_agents.config import with_values
 from local_agents.desk.roles import Role
 from local_agents.desk.runner import DeskRunner
 from local_agents.desk.schedule import due_views
-from local_agents.ingest.sources import import_path
+from local_agents.ingest.importer import import_path
 from local_agents.ingest.tabular.options import ReadOptions
 from local_agents.settings import Settings
 

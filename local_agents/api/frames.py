@@ -11,7 +11,7 @@ from local_agents.app import decide
 from local_agents.backtest.metrics import Metrics
 from local_agents.backtest.run import Backtest
 from local_agents.desk.decision import Decision
-from local_agents.ingest.importer import FolderImport
+from local_agents.ingest.summary import FolderImport
 from local_agents.strategies.assessment import RecordedBacktest
 from local_agents.tune.result import StudyResult
 from local_agents.tune.trial import pareto_front

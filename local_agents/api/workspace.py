@@ -36,8 +36,9 @@ from local_agents.app.decide import run_decide
 from local_agents.app.tune import run_study
 from local_agents.config import merged, nested, validated
 from local_agents.errors import BadInputError
+from local_agents.ingest.importer import import_frame, import_path
 from local_agents.ingest.readers.portfolio import read_portfolio
-from local_agents.ingest.sources import import_frame, import_path, report_import, require_whole
+from local_agents.ingest.summary import report_import, require_whole
 from local_agents.ingest.tabular.options import ReadOptions
 from local_agents.market.calendar.intervals import Interval
 from local_agents.market.kinds import Kind, parse_kind

@@ -1,17 +1,16 @@
-"""Files and folders into the store: all of a file, or none of it."""
+"""A user's file, folder or DataFrame into the store: all of a file, or none of it."""
 
 import hashlib
 import re
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
-from datetime import date, datetime
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
-from pydantic import Field
+import pyarrow as pa
 
-from local_agents.config import Frozen
 from local_agents.errors import BadInputError
 from local_agents.ingest.readers.book import read_book
 from local_agents.ingest.readers.insider import read_insider
@@ -20,12 +19,12 @@ from local_agents.ingest.readers.prices.bars import read_prices
 from local_agents.ingest.readers.result import Reading
 from local_agents.ingest.readers.statements.layouts import read_fundamentals
 from local_agents.ingest.readers.texts import read_news, read_social
-from local_agents.ingest.storing import Source, store_reading
+from local_agents.ingest.storing import ReadFile, store_reading
+from local_agents.ingest.summary import FolderImport, ImportResult, describe_failures, summary_of
 from local_agents.ingest.tabular.formats import SUFFIXES
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
 from local_agents.ingest.tabular.table import NoTickerError, naming
-from local_agents.market.calendar.exchanges import exchange_of, require_known_market
-from local_agents.market.calendar.intervals import Interval
+from local_agents.market.calendar.exchanges import require_known_market
 from local_agents.market.kinds import Kind, parse_kind
 from local_agents.market.store.history import Change
 from local_agents.market.store.market_store import MarketStore
@@ -43,49 +42,56 @@ READERS: dict[Kind, Callable[[Path, str | None, ReadOptions], list[Reading]]] = 
 }
 _LAYOUT = "name files KIND/TICKER.csv, such as prices/AAPL.csv and news/2024/AAPL.jsonl"
 _OUTSIDE = f"not under a kind's folder ({', '.join(Kind)})"
+_FRAME = Path("the DataFrame")
 _NOTES = ("README", "LICENSE", "SOURCES", "NOTES")
 _INTERVAL_ENDING = re.compile(r"[-_.]\d{1,3}(m|min|h|d)$", re.IGNORECASE)
 
 
-class ImportedSeries(Frozen):
-    """`rows` counts the file's usable rows, whether or not the store already had them."""
-
-    ticker: str
-    rows: int
-    first: datetime | date
-    last: datetime | date
-    interval: Interval | None
-    adjustment: str | None
-
-
-class ImportResult(Frozen):
-    """The totals of a file's `series`. `ticker` is None if it has several."""
-
-    file: Path
-    ticker: str | None
-    kind: Kind
-    rows: int
-    first: datetime | date
-    last: datetime | date
-    warnings: list[str]
-    series: list[ImportedSeries]
-
-
-class FolderImport(Frozen):
-    """A file is `skipped` if it is no data, and has `failed` if it is bad. Each comes with the reason."""
-
-    files: list[ImportResult]
-    skipped: list[tuple[Path, str]]
-    failed: list[tuple[Path, str]] = Field(default_factory=list)
+def import_path(
+    store: MarketStore,
+    path: Path,
+    kind: str | None,
+    ticker: str | None,
+    options: ReadOptions,
+    *,
+    overrule: bool = False,
+) -> FolderImport:
+    if path.is_dir():
+        if kind or ticker:
+            raise BadInputError(
+                f"{path} is a folder, whose files name their kind and ticker. Leave those out."
+            )
+        return import_folder(store, path, options, overrule=overrule)
+    if not path.exists():
+        raise BadInputError(f"There is no file or folder {path}. Check the path.")
+    if not kind:
+        raise BadInputError(f"A single file needs --kind ({', '.join(Kind)}), and mostly --ticker.")
+    imported = import_file(store, path, parse_kind(kind), ticker, options, overrule=overrule)
+    return FolderImport(files=[imported], skipped=[])
 
 
-@dataclass(frozen=True)
-class _ReadFile:
-    path: Path
-    kind: Kind
-    readings: list[Reading]
-    content: str
-    rezoned: bool
+def import_frame(
+    store: MarketStore,
+    frame: pd.DataFrame,
+    kind: str | None,
+    ticker: str | None,
+    options: ReadOptions,
+    *,
+    overrule: bool = False,
+) -> FolderImport:
+    """By way of a Parquet file, so that a frame meets every check that a file does."""
+    if not kind:
+        raise BadInputError(f"A DataFrame needs a kind ({', '.join(Kind)}), and mostly a ticker.")
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "frame.parquet"
+        try:
+            frame.to_parquet(path)
+        except (ValueError, OverflowError, pa.ArrowException) as error:
+            raise BadInputError(
+                f"cannot import {_FRAME} ({error}); give each column its own name and one type"
+            ) from error
+        imported = import_file(store, path, parse_kind(kind), ticker, options, overrule=overrule, name=_FRAME)
+    return FolderImport(files=[imported], skipped=[])
 
 
 def import_file(
@@ -106,9 +112,9 @@ def import_file(
     if ticker and kind is not Kind.MACRO:
         require_known_market(ticker)
     with naming(f"cannot import {name}"):
-        file = replace(_read(path, kind, ticker, options), path=name)
+        file = replace(_read(path, kind, ticker, options, overrule), path=name)
     with store.writing(Change(f"import {name}")) as tables, naming(f"cannot import {name}"):
-        return _write(tables, file, overrule)
+        return _write(tables, file)
 
 
 def import_folder(
@@ -124,7 +130,7 @@ def import_folder(
             skipped.append((path, "not a CSV, TSV, JSON, JSON Lines, Parquet or xlsx file of data"))
         else:
             try:
-                files.append(_read(path, kind, _ticker_of(path), replace(options, in_folder=True)))
+                files.append(_read(path, kind, _ticker_of(path), replace(options, in_folder=True), overrule))
             except NoTickerError:
                 skipped.append((path, "neither its name nor a column of it gives a ticker"))
             except BadInputError as error:
@@ -139,16 +145,12 @@ def import_folder(
         for file in files:
             try:
                 with tables.all_or_none():
-                    results.append(_write(tables, file, overrule))
+                    results.append(_write(tables, file))
             except BadInputError as error:
                 failed.append((file.path, str(error)))
         if not results:
             raise BadInputError(describe_failures(failed))
     return FolderImport(files=results, skipped=skipped, failed=sorted(failed))
-
-
-def describe_failures(failed: list[tuple[Path, str]]) -> str:
-    return "\n".join(f"cannot import {path}: {reason}" for path, reason in failed)
 
 
 def _find_files(folder: Path) -> Iterator[tuple[Path, Kind | None]]:
@@ -179,19 +181,14 @@ def _ticker_of(path: Path) -> str | None:
     return None
 
 
-def _read(path: Path, kind: Kind, ticker: str | None, options: ReadOptions) -> _ReadFile:
+def _read(path: Path, kind: Kind, ticker: str | None, options: ReadOptions, overrule: bool) -> ReadFile:
     readings = READERS[kind](path, ticker, options)
     for reserved in filter(is_simulated, (reading.ticker for reading in readings)):
         raise BadInputError(f"{reserved} is reserved for the simulated market; use another ticker name")
     with path.open("rb") as file:
         content = hashlib.file_digest(file, "sha256").hexdigest()
-    return _ReadFile(
-        path,
-        kind,
-        readings if kind is Kind.MACRO else _of_known_markets(readings),
-        content,
-        options.zone is not None,
-    )
+    readings = readings if kind is Kind.MACRO else _of_known_markets(readings)
+    return ReadFile(path, kind, readings, content, rezoned=options.zone is not None, overrules=overrule)
 
 
 def _of_known_markets(readings: list[Reading]) -> list[Reading]:
@@ -209,15 +206,14 @@ def _of_known_markets(readings: list[Reading]) -> list[Reading]:
     return known
 
 
-def _write(tables: Tables, file: _ReadFile, overrule: bool) -> ImportResult:
-    several = len(file.readings) > 1
-    source, warnings = Source(str(file.path), file.content, several, file.rezoned, overrule), []
+def _write(tables: Tables, file: ReadFile) -> ImportResult:
+    several, warnings = len(file.readings) > 1, []
     for reading in file.readings:
         whose = f"{reading.ticker}: " if several else ""
         with naming(f"for {reading.ticker}") if several else nullcontext():
-            changes = store_reading(tables, file.kind, reading, source)
+            changes = store_reading(tables, file, reading)
         warnings += [whose + warning for warning in reading.warnings + changes]
-    series = [_summary(file.kind, reading) for reading in file.readings]
+    series = [summary_of(file.kind, reading) for reading in file.readings]
     return ImportResult(
         file=file.path,
         ticker=None if several else series[0].ticker,
@@ -227,24 +223,4 @@ def _write(tables: Tables, file: _ReadFile, overrule: bool) -> ImportResult:
         last=max((each.last for each in series), key=str),
         warnings=warnings,
         series=series,
-    )
-
-
-def _summary(kind: Kind, reading: Reading) -> ImportedSeries:
-    rows, interval = reading.rows, reading.interval if kind is Kind.PRICES else None
-    if interval is not None:
-        ends = pd.DatetimeIndex([rows.index.min(), rows.index.max()]).tz_localize("UTC")
-    elif kind is Kind.MACRO:
-        ends = pd.DatetimeIndex([rows["period"].min(), rows["period"].max()])
-    else:
-        known_at = (reading.profile if rows.empty and reading.profile is not None else rows)["known_at"]
-        ends = pd.DatetimeIndex([known_at.min(), known_at.max()]).tz_convert(exchange_of(reading.ticker).zone)
-    first, last = ends.date if interval is None or interval.daily else ends.to_pydatetime()
-    return ImportedSeries(
-        ticker=reading.ticker,
-        rows=len(rows),
-        first=first,
-        last=last,
-        interval=interval,
-        adjustment=reading.adjustment if interval else None,
     )

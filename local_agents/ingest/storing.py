@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
@@ -20,45 +21,44 @@ from local_agents.market.store.tables import Series, Tables
 
 
 @dataclass(frozen=True)
-class Source:
-    """A file, with the hash of its `content`. It is `rezoned` if the user gave the zone of its times."""
+class ReadFile:
+    """`content` is the file's hash. It is `rezoned` if the user gave the zone of its times."""
 
-    name: str
+    path: Path
+    kind: Kind
+    readings: list[Reading]
     content: str
-    several_tickers: bool
     rezoned: bool
     overrules: bool
 
 
-def store_reading(tables: Tables, kind: Kind, reading: Reading, source: Source) -> list[str]:
+def store_reading(tables: Tables, file: ReadFile, reading: Reading) -> list[str]:
     """Store the rows, and say what that changed of the stored ones."""
-    ticker = reading.ticker
-    if kind is Kind.FUNDAMENTALS and not source.overrules:
+    ticker, kind = reading.ticker, file.kind
+    if kind is Kind.FUNDAMENTALS and not file.overrules:
         require_same_company(ticker, tables.rows(PROFILE.name, ticker), reading, tables.rows(kind, ticker))
     if reading.profile is not None:
-        with tables.reading(Series(ticker, PROFILE.name), source.name, source.content):
+        with tables.reading(Series(ticker, PROFILE.name), str(file.path), file.content):
             tables.put(PROFILE.name, ticker, reading.profile)
     series = Series(ticker, kind, reading.interval if kind is Kind.PRICES else None)
-    rezoned = source.rezoned and not tables.has_read(series, source.content)
-    with tables.reading(series, source.name, source.content) as again:
+    rezoned = file.rezoned and not tables.has_read(series, file.content)
+    with tables.reading(series, str(file.path), file.content) as again:
         changes = remove_earlier_copies(tables, series, reading.rows, of_any_origin=rezoned)
         if kind is Kind.PRICES:
-            changes += _store_bars(tables, series, reading, source)
+            changes += _store_bars(tables, series, reading, file)
         else:
             changes += tables.put(kind, ticker, reading.rows)
     return again + changes
 
 
-def _store_bars(tables: Tables, series: Series, reading: Reading, source: Source) -> list[str]:
+def _store_bars(tables: Tables, series: Series, reading: Reading, file: ReadFile) -> list[str]:
     ticker, interval = series.ticker, series.interval or DAILY
     stored = tables.bars(ticker, interval)
     try:
-        bars, changes = (
-            _joined(tables, series, stored, reading, source) if len(stored) else (reading.rows, [])
-        )
+        bars, changes = _joined(tables, series, stored, reading, file) if len(stored) else (reading.rows, [])
         tables.put_bars(ticker, bars, interval, reading.currency, reading.adjustment)
     except BadInputError as error:
-        if not source.overrules:
+        if not file.overrules:
             raise
         wrong = contradicted(stored, reading.rows) if isinstance(error, ContradictionError) else stored
         return _overrule(tables, series, wrong, reading)
@@ -68,12 +68,12 @@ def _store_bars(tables: Tables, series: Series, reading: Reading, source: Source
 
 
 def _joined(
-    tables: Tables, series: Series, stored: pd.DataFrame, reading: Reading, source: Source
+    tables: Tables, series: Series, stored: pd.DataFrame, reading: Reading, file: ReadFile
 ) -> tuple[pd.DataFrame, list[str]]:
     ticker = series.ticker
     _refuse_mixed_adjustments(tables, series, stored, reading)
     rows, opening = with_opening_action(stored, reading.rows, reading.previous_close, exchange_of(ticker))
-    if source.several_tickers:  # One ticker's jump must not cost a market's file; runs stop at it instead.
+    if len(file.readings) > 1:  # One ticker's jump must not cost a market's file; runs stop at it instead.
         explained = rows.index.union(stored.index).normalize()
     else:
         explained = pd.DatetimeIndex(tables.rows(DECLARED.name, ticker)["date"])

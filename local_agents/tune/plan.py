@@ -13,7 +13,7 @@ from local_agents.config import Table, flattened, merged, validated, with_values
 from local_agents.desk.roster import Roster
 from local_agents.errors import BadInputError
 from local_agents.ingest.importer import import_folder
-from local_agents.ingest.sources import report_import, require_whole
+from local_agents.ingest.summary import report_import, require_whole
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
 from local_agents.llm.model_files.profiles import choose_profile
 from local_agents.market.bar_times import days_of

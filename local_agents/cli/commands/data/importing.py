@@ -24,7 +24,8 @@ def register(actions: Commands) -> None:
 
 
 def _import(arguments: Namespace, context: Context) -> Output:
-    from local_agents.ingest.sources import failure_of, import_path, report_import
+    from local_agents.ingest.importer import import_path
+    from local_agents.ingest.summary import failure_of, report_import
     from local_agents.market.calendar.intervals import Interval
 
     store, path = context.workspace.store, arguments.path
