@@ -28,7 +28,7 @@ def closes(store):
 
 
 def everything(store):
-    with store._reading() as tables:
+    with store.reading() as tables:
         return {series: tables.select(series).to_csv() for series in tables.catalogue()}
 
 

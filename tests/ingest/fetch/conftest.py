@@ -39,7 +39,7 @@ def services(monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("local_agents.ingest.fetch.service.BACKOFF_SECONDS", 0)
     for source in ("edgar", "fred"):
-        monkeypatch.setattr(f"local_agents.market.fetch.{source}.REQUESTS_A_SECOND", 1000)
+        monkeypatch.setattr(f"local_agents.ingest.fetch.{source}.REQUESTS_A_SECOND", 1000)
     yield services
     for thread in threading.enumerate():
         if thread.name == "probe":  # none may outlive the rerouting
