@@ -19,7 +19,8 @@ from local_agents.ingest.tabular.options import ReadOptions
 from local_agents.llm.model_files.profiles import contamination_warning
 from local_agents.market.calendar.intervals import DAILY, Interval
 from local_agents.market.view import Market
-from local_agents.report.backtest import write_backtest_page
+from local_agents.report.backtest import backtest_report
+from local_agents.report.html import write_page
 from local_agents.settings import Settings
 from local_agents.strategies.assessment import DeskRecord, RecordedBacktest, assess
 from local_agents.strategies.baselines import BUY_AND_HOLD
@@ -127,7 +128,7 @@ def conclude(
             run_id=run_id,
             report=folder / "report.html",
         )
-        write_backtest_page(result)
+        write_page(backtest_report(result))
         return result
 
     manifest = RunManifest.of(workspace.home, spec, window, settings, source, run_figures(run))

@@ -15,7 +15,8 @@ from local_agents.config import Frozen, Table, merged, read_toml, validated
 from local_agents.desk.desk import Mode
 from local_agents.market.calendar.intervals import Interval
 from local_agents.market.symbols import normalise_ticker
-from local_agents.report.comparison import write_comparison_page
+from local_agents.report.comparison import comparison_report
+from local_agents.report.html import write_page
 from local_agents.settings import Settings
 from local_agents.strategies.assessment import Comparison, RecordedBacktest
 
@@ -60,5 +61,5 @@ def compare(workspace: Workspace, request: ComparisonRequest) -> Comparison:
     results = [[run(group, each) for each in dict.fromkeys(definition.strategies)] for group in groups]
     name = request.definition.stem
     report = workspace.backtests / "reports" / f"{name}-{results[0][0].run_id[:8]}" / "report.html"
-    write_comparison_page(found := Comparison(name, results, report))
+    write_page(comparison_report(found := Comparison(name, results, report)))
     return found

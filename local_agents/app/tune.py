@@ -6,7 +6,8 @@ from contextlib import closing
 from local_agents.app.exam import warn_of_unfit
 from local_agents.app.workspace import Workspace
 from local_agents.desk.runner import DeskRunner
-from local_agents.report.study import write_study_page
+from local_agents.report.html import write_page
+from local_agents.report.study import study_report
 from local_agents.tracking.runs import model_tags, seconds_a_call
 from local_agents.tracking.studies import StudyTracker
 from local_agents.tracking.study_log import open_study
@@ -38,7 +39,7 @@ def run_study(workspace: Workspace, plan: StudyPlan) -> StudyResult:
                 tracker, HoldoutUses(workspace.holdout_uses, workspace.store), unfit, log.run_id
             )
             tracker.on_result(result)
-            write_study_page(result)
+            write_page(study_report(result))
             log.attach(result.report)
     return result
 

@@ -1,18 +1,14 @@
-"""A finished study, as JSON and as a short summary."""
+"""A finished study, as the `tune` command gives it."""
 
 from typing import Any
 
 from local_agents.backtest.run import Backtest
 from local_agents.backtest.window import Window
-from local_agents.cli.findings import verdict_text
 from local_agents.desk.decision import count_outcomes
-from local_agents.report import study_findings as wording
-from local_agents.report.findings import process_lines
-from local_agents.report.terminal import paragraphs, table, usage_line
+from local_agents.report.study import idle_settings, study_report
+from local_agents.report.terminal import report_text
 from local_agents.tune.result import Holdout, LearnedCoordinator, Search, StudyResult
 from local_agents.tune.trial import Trial, pareto_front
-
-_TRIALS_SHOWN, _SETTINGS_SHOWN = 6, 8
 
 
 def study_document(result: StudyResult) -> dict[str, Any]:
@@ -37,7 +33,7 @@ def study_document(result: StudyResult) -> dict[str, Any]:
         "stopped_by_budget": any(search.cut_short for search in result.searches),
         "importance": insight.importance,
         "effects": insight.effects,
-        "changed_no_decision": wording.idle_settings(insight),
+        "changed_no_decision": idle_settings(insight),
         "process": insight.diagnostics,
         "holdout": _dates(result.plan.holdout) | unseen | {"looks": result.holdout_uses},
         "walk_forward": folds if result.plan.definition.walk_forward else None,
@@ -57,19 +53,7 @@ def study_document(result: StudyResult) -> dict[str, Any]:
 
 
 def study_text(result: StudyResult) -> str:
-    search, holdout, learned = result.search, result.holdout, result.coordinator
-    return paragraphs(
-        wording.search_line(result),
-        _trials_text(result) if search.trials else None,
-        "\n".join([*wording.influence_lines(result.insight), *wording.luck_lines(result.insight)]),
-        _holdout_text(result, holdout) if holdout else None,
-        verdict_text(result.judgement, holdout.estimates if holdout else None, result.flags),
-        _learned_text(learned) if learned else None,
-        result.notice,
-        f"{usage_line(result.usage)}\nMLflow run: {result.run_id} (compare trials with `local-agents ui`)"
-        + (f"\nChosen settings: {search.chosen.config}" if search.chosen else "")
-        + f"\nReport: {result.report}",
-    )
+    return report_text(study_report(result))
 
 
 def _run(run: Backtest) -> dict[str, Any]:
@@ -119,27 +103,3 @@ def _learned(found: LearnedCoordinator) -> dict[str, Any]:
         "holdout": _run(found.run) | {"net": found.net, "fixed_net": found.fixed_net},
         "beats_fixed": found.comparison,
     }
-
-
-def _learned_text(found: LearnedCoordinator) -> str:
-    return "\n".join([*wording.learned_lines(found), f"Settings with the learned policy: {found.config}"])
-
-
-def _trials_text(result: StudyResult) -> str:
-    search, space = result.search, result.plan.definition.space
-    weightiest = sorted(space, key=lambda key: -result.insight.importance.get(key, 0))[:_SETTINGS_SHOWN]
-    trials = wording.trials_table(search, [key for key in space if key in weightiest], _TRIALS_SHOWN)
-    notes = [wording.CALMAR_FLOOR]
-    if len(search.trials) > _TRIALS_SHOWN or len(space) > _SETTINGS_SHOWN:
-        notes.append("Only the leading trials and settings are shown; --json lists them all.")
-    return "\n".join([table(*trials), *notes])
-
-
-def _holdout_text(result: StudyResult, holdout: Holdout) -> str:
-    return paragraphs(
-        table(*wording.folds_table(result.searches, holdout)) if len(result.searches) > 1 else None,
-        wording.holdout_line(result),
-        table(*wording.holdout_table(holdout)),
-        "\n".join(process_lines(holdout.diagnostics)),
-        "\n".join(map(" ".join, wording.comparison_answers(holdout).items())),
-    )

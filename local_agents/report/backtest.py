@@ -1,4 +1,4 @@
-"""The page of one backtest."""
+"""The report of one backtest."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
@@ -6,27 +6,30 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from math import isclose
 
+from local_agents.backtest.flags import flag_margin_calls
 from local_agents.backtest.result import Fill, FillReason, Simulation
 from local_agents.desk.decision import Decision
 from local_agents.market.view import Market
-from local_agents.report import sections
-from local_agents.report.blocks import Table, metrics_table
-from local_agents.report.charts.time import equity_chart, fills_chart
-from local_agents.report.decision import SCALE
-from local_agents.report.findings import cost_lines, estimate_lines, outcomes_text
-from local_agents.report.html import (
+from local_agents.report.blocks import (
     Aside,
     Block,
     Charts,
     Decisions,
     Folded,
-    Lead,
-    Page,
     Prose,
+    Report,
     Section,
+    Source,
+    Table,
     anchor,
-    write_page,
 )
+from local_agents.report.charts.drawing import Chart
+from local_agents.report.charts.time import equity_chart, fills_chart
+from local_agents.report.decision import SCALE
+from local_agents.report.diagnostics import diagnostics_blocks, outcomes_text
+from local_agents.report.performance import METRICS_EXPLAINED, estimate_lines, metrics_table
+from local_agents.report.provenance import run_sources, tickers_text
+from local_agents.report.terminal import usage_line
 from local_agents.risk.order import Side
 from local_agents.strategies.assessment import RecordedBacktest
 
@@ -34,68 +37,83 @@ from local_agents.strategies.assessment import RecordedBacktest
 MOST_DECISIONS, MOST_FILLS, MOST_CHARTS = 3000, 3000, 12
 
 
-def write_backtest_page(result: RecordedBacktest) -> None:
-    run, simulation, desk, market = result.run, result.run.simulation, result.desk, result.market
-    runs = {result.strategy: simulation} | {
-        name: each.simulation for name, each in result.baselines.items() if name != result.strategy
+def backtest_report(result: RecordedBacktest) -> Report:
+    run, desk, market = result.run, result.desk, result.market
+    runs = {result.strategy: run} | {
+        name: each for name, each in result.baselines.items() if name != result.strategy
     }
-    performance: list[Block] = [
-        Charts([equity_chart({name: each.returns for name, each in runs.items()})]),
-        Lead(metrics_table({name: each.metrics for name, each in runs.items()})),
-        Aside(sections.METRICS),
-    ]
+    metrics = metrics_table({name: each.metrics for name, each in runs.items()}, lead=True)
     listed = sorted(run.decisions, key=lambda each: each.as_of)[-MOST_DECISIONS:]
-    parts = [Section("Performance", performance), Section("Trades", [*_trades(simulation, market, listed)])]
+    sections = [
+        Section("Performance", [Charts(lambda: [equity_chart(runs)]), metrics, Aside(METRICS_EXPLAINED)]),
+        Section("Trades", [Prose([*_cost_lines(run.simulation)]), *_fills(run.simulation, market, listed)]),
+    ]
     if desk.diagnostics:
-        parts.append(Section("Process", sections.process_blocks(desk.diagnostics)))
+        sections.append(Section("Diagnostics", [*diagnostics_blocks(desk.diagnostics)]))
     elif result.strategy == "journal":
-        parts.append(Section("Process", [Prose([f"Decisions: {outcomes_text(run.outcomes)}."])]))
+        sections.append(Section("Diagnostics", [Prose([f"Decisions: {outcomes_text(run.outcomes)}."])]))
     if listed:
-        parts.append(Section("Decisions", [*_decisions(listed, len(run.decisions))]))
-    record = {"Record": desk.path.name} if desk.path else {}
-    page = Page(
+        sections.append(Section("Decisions", [*_decisions(listed, len(run.decisions))]))
+    alarms, record = (
+        flag_margin_calls(run.simulation),
+        [Source("Full record", desk.path)] if desk.path else [],
+    )
+    return Report(
         kind="Backtest",
-        title=f"{result.strategy} on {sections.tickers_text(result.provenance)}",
+        title=f"{result.strategy} on {tickers_text(result.provenance.tickers)}",
         subtitle=f"{run.window.first} to {run.window.last}, {market.interval} bars",
         simulated=result.provenance.simulated,
+        path=result.report,
         judgement=result.judgement,
         findings=estimate_lines(result.estimates),
-        warnings=[*filter(None, [desk.notice]), *result.flags],
-        sections=parts,
-        sources=sections.sources(result.run_id, result.provenance) | record,
+        alarms=alarms,
+        warnings=[each for each in (*result.flags, desk.notice) if each and each not in alarms],
+        sections=sections,
+        remarks=[usage_line(desk.usage)] if desk.path else [],
+        sources=[*run_sources(result.run_id, result.provenance), *record],
     )
-    write_page(page, result.report)
 
 
-def _trades(simulation: Simulation, market: Market, decisions: Sequence[Decision]) -> Iterator[Block]:
-    yield Prose(cost_lines(simulation) if simulation.fills or simulation.cuts else ["Nothing was traded."])
+def _cost_lines(simulation: Simulation) -> Iterator[str]:
+    if simulation.fills or simulation.cuts:
+        borrow = f" and borrow cost {simulation.borrow_cost:,.2f}" if simulation.borrow_cost else ""
+        yield (
+            f"Fees {simulation.fees:,.2f}{borrow} on a turnover of {simulation.turnover:.2f} times equity; "
+            f"average exposure {simulation.exposure:.0%}. Slippage is in the fill prices, not in the fees."
+        )
+        cuts = Counter(cut.reason for cut in simulation.cuts)
+        yield f"Orders cut: {', '.join(f'{count} {reason}' for reason, count in cuts.items()) or 'none'}."
+    else:
+        yield "Nothing was traded."
+    if round(simulation.interest, 2):
+        yield f"Cash earned {simulation.interest:,.2f} of interest."
+
+
+def _fills(simulation: Simulation, market: Market, decisions: Sequence[Decision]) -> Iterator[Block]:
     counts, fills = Counter(fill.ticker for fill in simulation.fills), simulation.fills[-MOST_FILLS:]
     drawn = sorted(sorted(market.tickers, key=lambda ticker: (-counts[ticker], ticker))[:MOST_CHARTS])
-    causes = [*_causes([fill for fill in simulation.fills if fill.ticker in drawn], decisions)]
-    yield Charts(
-        [
-            fills_chart(
-                ticker,
-                market.bars(ticker)["close"].reindex(simulation.weights.index).dropna(),
-                simulation.weights[ticker],
-                {fill: cause for fill, cause in causes[-MOST_FILLS:] if fill.ticker == ticker},
-            )
-            for ticker in drawn
-        ]
-    )
+
+    def draw() -> Iterator[Chart]:
+        causes = [*_causes([fill for fill in simulation.fills if fill.ticker in drawn], decisions)]
+        for ticker in drawn:
+            closes = market.bars(ticker)["close"].reindex(simulation.weights.index).dropna()
+            marks = {fill: cause for fill, cause in causes[-MOST_FILLS:] if fill.ticker == ticker}
+            yield fills_chart(ticker, closes, simulation.weights[ticker], marks)
+
+    yield Charts(draw)
     notes = ["Prices are adjusted for later splits, and a mark's price includes slippage."]
     if decisions and fills:
         notes.append("Click a mark to open the decision behind it.")
     if len(drawn) < len(market.tickers):
         notes.append(f"These are the {len(drawn)} most traded of {len(market.tickers):,} tickers.")
-    if len(causes) > MOST_FILLS:
+    if sum(counts[ticker] for ticker in drawn) > MOST_FILLS:
         notes.append(f"Only the last {MOST_FILLS:,} fills are marked.")
     yield Aside(" ".join(notes))
     if fills:
         every = len(fills) == len(simulation.fills)
         summary = f"The last {len(fills):,} of {len(simulation.fills):,} fills; --json lists them all"
         table = Table(("filled", "ticker", "reason", "shares", "price", "fee"), [*map(_row, fills)])
-        yield Folded("Every fill" if every else summary, [table])
+        yield Folded("Every fill" if every else summary, table)
 
 
 def _row(fill: Fill) -> list[object]:
@@ -125,6 +143,6 @@ def _causes(fills: Sequence[Fill], decisions: Sequence[Decision]) -> Iterator[tu
 
 def _decisions(listed: Sequence[Decision], made: int) -> Iterator[Block]:
     if len(listed) < made:
-        yield Prose([f"These are the last {len(listed):,} of {made:,} decisions. The record has them all."])
+        yield Aside(f"These are the last {len(listed):,} of {made:,} decisions. The record has them all.")
     yield Aside(f"Times are in UTC. {SCALE} `local-agents show` prints a decision with its prompts.")
     yield Decisions(listed)

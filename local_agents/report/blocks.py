@@ -1,26 +1,108 @@
-"""A table's content, and how its figures are spelt."""
+"""What a report is made of. html.py shows every block, and terminal.py those that suit a terminal."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Number
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from local_agents.backtest.metrics import Metrics
+    from local_agents.backtest.verdict import Judgement
+    from local_agents.desk.decision import Decision
+    from local_agents.report.charts.drawing import Chart
 
-METRIC_HEADINGS = ("CR %", "AR %", "Sharpe", "MDD %", "Calmar", "trades")
+
+class Prose(NamedTuple):
+    lines: Sequence[str]
+
+
+class Cards(NamedTuple):
+    """Short answers, by their questions."""
+
+    answers: Mapping[str, str]
 
 
 class Table(NamedTuple):
-    """A heading may have two lines."""
+    """A heading may have two lines. With `lead`, the first row is the one that the report is about."""
 
     headings: Sequence[str]
     rows: Sequence[Sequence[object]]
+    note: str = ""
+    lead: bool = False
+    page_only: bool = False
 
     @property
     def numeric_columns(self) -> list[int]:
         columns = enumerate(zip(*self.rows, strict=True))
         return [at for at, values in columns if all(isinstance(each, Number | None) for each in values)]
+
+
+class Link(NamedTuple):
+    """A table's cell that leads to another page, by a relative path."""
+
+    text: str
+    path: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Aside(NamedTuple):
+    """How to read what stands above it."""
+
+    text: str
+
+
+class Charts(NamedTuple):
+    """Drawing is slow, so it waits until a page is written."""
+
+    draw: Callable[[], Iterable["Chart"]]
+
+
+class Folded(NamedTuple):
+    summary: str
+    table: Table
+
+
+class Decisions(NamedTuple):
+    decisions: Sequence["Decision"]
+
+
+PageOnly = Aside | Charts | Folded | Decisions
+Block = Prose | Cards | Table | PageOnly
+
+
+class Section(NamedTuple):
+    title: str
+    blocks: Sequence[Block]
+
+
+class Source(NamedTuple):
+    """What a result came from or was stored in. A page may be shared, so it gives only a file's name."""
+
+    name: str
+    value: str | Path
+    page_only: bool = False
+
+
+class Report(NamedTuple):
+    """`path` is the page's file. `findings` stand under the verdict, and `remarks` above the `sources`.
+
+    `alarms` are the warnings that change what every figure means.
+    """
+
+    kind: str
+    title: str
+    subtitle: str
+    simulated: bool
+    path: Path
+    sections: Sequence[Section]
+    warnings: Sequence[str]
+    remarks: Sequence[str]
+    sources: Sequence[Source]
+    judgement: "Judgement | None" = None
+    findings: Sequence[str] = ()
+    alarms: Sequence[str] = ()
 
 
 def cell(value: object) -> str:
@@ -32,9 +114,6 @@ def cell(value: object) -> str:
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
-def metric_cells(metrics: "Metrics") -> list[float | None]:
-    return [metrics.cr, metrics.ar, metrics.sharpe, metrics.mdd, metrics.calmar, metrics.trades]
-
-
-def metrics_table(runs: Mapping[str, "Metrics"]) -> Table:
-    return Table(("", *METRIC_HEADINGS), [[name, *metric_cells(each)] for name, each in runs.items()])
+def anchor(decision: "Decision") -> str:
+    """The id by which a chart's mark finds its decision on the page."""
+    return f"{decision.ticker}-{decision.as_of:%Y%m%d-%H%M%S}"

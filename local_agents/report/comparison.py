@@ -1,63 +1,71 @@
-"""The page of a backtest definition: its strategies side by side, each leading to its own page."""
+"""The report of a backtest definition: its strategies side by side, each leading to its own page."""
 
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from pathlib import Path
 
 from local_agents.backtest.verdict import Verdict
-from local_agents.report import sections
-from local_agents.report.blocks import METRIC_HEADINGS, Table, metric_cells
+from local_agents.llm.model import Usage
+from local_agents.report.blocks import Aside, Charts, Link, Report, Section, Table
 from local_agents.report.charts.time import equity_chart
-from local_agents.report.html import Aside, Charts, Link, Page, Section, write_page
+from local_agents.report.performance import METRIC_HEADINGS, METRICS_EXPLAINED, metric_cells
+from local_agents.report.provenance import tickers_source, tickers_text
+from local_agents.report.terminal import usage_line
 from local_agents.strategies.assessment import Comparison, RecordedBacktest
 
 
-def write_comparison_page(found: Comparison) -> None:
-    name, groups, path = found.name, found.groups, found.report
-    results = [result for group in groups for result in group]
-    parts = [_group(group, path.parent) for group in groups]
-    notes = [f"{runs}: {note}" if runs else note for note, runs in comparison_notes(results).items()]
-    page = Page(
+def comparison_report(found: Comparison) -> Report:
+    results = [result for group in found.groups for result in group]
+    tickers = [ticker for group in found.groups for ticker in group[0].provenance.tickers]
+    windows = dict.fromkeys(f"{each.run.window.first} to {each.run.window.last}" for each in results)
+    rows = [row for group in found.groups for row in _rows(group, found.report.parent)]
+    table = Table(("", "", *METRIC_HEADINGS, "tokens", "verdict"), rows)
+    usage = Usage(*map(sum, zip(*(astuple(result.desk.usage) for result in results), strict=True)))
+    return Report(
         kind="Comparison",
-        title=name,
-        subtitle=f"{windows_text(results)}, {results[0].market.interval} bars",
+        title=f"{found.name} on {tickers_text(tickers)}",
+        subtitle=f"{', '.join(windows)}, {results[0].market.interval} bars",
         simulated=any(result.provenance.simulated for result in results),
-        judgement=None,
-        findings=(),
-        warnings=[*filter(None, [results[0].desk.notice]), *notes],
-        sections=[*parts[:-1], Section(parts[-1].title, [*parts[-1].blocks, Aside(sections.METRICS)])],
-        sources={},
+        path=found.report,
+        sections=[Section("Performance", [table, Aside(METRICS_EXPLAINED)]), *map(_curves, found.groups)],
+        warnings=[*_warnings(results), *filter(None, [results[0].desk.notice])],
+        remarks=[
+            usage_line(usage),
+            "Each run is in MLflow, and --json has its fills, diagnostics and record.",
+        ],
+        sources=[tickers_source(tickers)],
     )
-    write_page(page, path)
 
 
-def _group(group: Sequence[RecordedBacktest], folder: Path) -> Section:
-    baselines = {name: each.simulation for name, each in group[0].baselines.items()}
-    runs = {each.strategy: each.run.simulation for each in group} | dict(baselines)
-    rows: list[list[object]] = [
-        [Link(each.strategy, os.path.relpath(each.report, folder)), *strategy_cells(each)] for each in group
-    ]
-    rows += [[name, *metric_cells(each.metrics), 0, ""] for name, each in baselines.items()]
-    chart = equity_chart({name: each.returns for name, each in runs.items()})
-    table = Table(("", *METRIC_HEADINGS, "tokens", "verdict"), rows)
-    return Section(sections.tickers_text(group[0].provenance), [table, Charts([chart])])
+def _rows(group: Sequence[RecordedBacktest], folder: Path) -> Iterator[list[object]]:
+    tickers = group[0].provenance.short_label
+    for each in group:
+        link = Link(each.strategy, os.path.relpath(each.report, folder))
+        yield [
+            tickers,
+            link,
+            *metric_cells(each.run.metrics),
+            each.run.nominal_tokens,
+            each.judgement.verdict,
+        ]
+    for name, run in group[0].baselines.items():
+        yield [tickers, name, *metric_cells(run.metrics), 0, ""]
 
 
-def windows_text(results: Sequence[RecordedBacktest]) -> str:
-    return ", ".join(dict.fromkeys(f"{each.run.window.first} to {each.run.window.last}" for each in results))
+def _curves(group: Sequence[RecordedBacktest]) -> Section:
+    runs = {each.strategy: each.run for each in group} | group[0].baselines
+    return Section(tickers_text(group[0].provenance.tickers), [Charts(lambda: [equity_chart(runs)])])
 
 
-def strategy_cells(result: RecordedBacktest) -> list[object]:
-    """The metrics, the tokens and the verdict."""
-    tokens = result.run.nominal_tokens
-    return [*metric_cells(result.run.simulation.metrics), tokens, result.judgement.verdict]
-
-
-def comparison_notes(results: Sequence[RecordedBacktest]) -> dict[str, str]:
-    """Each note once, with the runs that it is about; with none where that is all of them."""
-    notes: dict[str, list[str]] = {}
+def _warnings(results: Sequence[RecordedBacktest]) -> list[str]:
+    """Each once, after the runs that it is about, unless that is all of them."""
+    about = defaultdict(list)
     for result in results:
         too_little = [result.judgement.reason] if result.judgement.verdict is Verdict.TOO_LITTLE_DATA else []
-        for note in (*too_little, *result.flags):
-            notes.setdefault(note, []).append(f"{result.provenance.label} {result.strategy}")
-    return {note: ", ".join(runs) if len(runs) < len(results) else "" for note, runs in notes.items()}
+        for note in (*result.flags, *too_little):
+            about[note].append(f"{result.provenance.label} {result.strategy}")
+    return [
+        f"{', '.join(runs)}: {note}" if len(runs) < len(results) else note for note, runs in about.items()
+    ]

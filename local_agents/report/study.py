@@ -1,39 +1,22 @@
-"""The page of a study."""
+"""The report of a study, with its sections on the search. holdout.py has those on the unseen days."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-import pandas as pd
-
-from local_agents.backtest.window import bar_starts, elapsed_starts
-from local_agents.market.bar_times import days_of
-from local_agents.report import sections
-from local_agents.report import study_findings as wording
-from local_agents.report.blocks import metrics_table
-from local_agents.report.charts.study import TrialCharts, learning_chart
-from local_agents.report.charts.time import equity_chart, windows_chart
-from local_agents.report.findings import estimate_lines
-from local_agents.report.html import (
-    Aside,
-    Block,
-    Cards,
-    Charts,
-    Folded,
-    Lead,
-    Page,
-    Prose,
-    Section,
-    write_page,
-)
+from local_agents.backtest.metrics import DRAWDOWN_FLOOR_PERCENT
+from local_agents.report.blocks import Aside, Block, Charts, Folded, Prose, Report, Section, Source, Table
+from local_agents.report.charts.study import TrialCharts
+from local_agents.report.diagnostics import lean_lines
+from local_agents.report.holdout import holdout_sections
+from local_agents.report.performance import estimate_lines
+from local_agents.report.provenance import run_sources, tickers_text
+from local_agents.report.terminal import usage_line
 from local_agents.tune.importance import Effect
-from local_agents.tune.result import Chosen, Holdout, LearnedCoordinator, Search, StudyResult
-from local_agents.tune.trial import pareto_front
+from local_agents.tune.result import Insight, Search, StudyResult
+from local_agents.tune.trial import Trial, TrialState, pareto_front
 
-MOST_TRIALS, _MOST_CURVES = 1000, 40
+MOST_TRIALS = 1000
 
-_BASELINES = (
-    "`default` is the desk before tuning, `single` one agent alone and `vote` the analysts' plain vote. "
-    "`debate` adds to that a debate on the quick model, and `deep` one on the deep model."
-)
+_LEADING_TRIALS, _LEADING_SETTINGS, _MOST_IMPORTANT = 6, 8, 3
 _LUCK = (
     "Deflated Sharpe is the probability that the choice is truly better than the best of as many trials with "
     "no skill. The probability of overfitting is how often the best trial on half of the days is below the "
@@ -41,34 +24,34 @@ _LUCK = (
 )
 
 
-def write_study_page(result: StudyResult) -> None:
-    search, holdout, plan = result.search, result.holdout, result.plan
-    charts = _trial_charts(search)
-    parts = [Section("The search", [*_search(result, charts)])]
-    if charts and plan.definition.space and len(search.trials) > 1:
-        parts.append(Section("What each setting did", [*_settings(result, charts)]))
-    if holdout and charts and search.chosen:
-        against = _search_against_holdout(result, search.chosen, holdout, charts)
-        parts += [
-            Section("Search against holdout", [*against]),
-            Section("The holdout against its baselines", [*_holdout(result, holdout)]),
-            Section("The desk's process on the holdout", sections.process_blocks(holdout.diagnostics)),
-        ]
+def study_report(result: StudyResult) -> Report:
+    search, holdout, plan, charts = result.search, result.holdout, result.plan, _trial_charts(result.search)
+    sections = [Section("The search", [*_search(result, charts), *_luck(result.insight)])]
+    if settings := [*_settings(result, charts)]:
+        sections.append(Section("What each setting did", settings))
+    sources = [*run_sources(result.run_id, result.provenance)]
+    if search.chosen:
+        sources.append(Source("Chosen settings", search.chosen.config))
     if result.coordinator:
-        parts.append(Section("The learned coordinator", [*_coordinator(result.coordinator)]))
+        sources.append(Source("Settings with the learned policy", result.coordinator.config))
     unseen = f"holdout {plan.holdout.first} to {plan.holdout.last}" if holdout else "the holdout stays unseen"
-    page = Page(
+    return Report(
         kind="Study",
-        title=f"{plan.name} on {sections.tickers_text(result.provenance)}",
+        title=f"{plan.name} on {tickers_text(result.provenance.tickers)}",
         subtitle=f"{plan.market.interval} bars from {plan.split.search.first}; {unseen}",
         simulated=result.provenance.simulated,
+        path=result.report,
         judgement=result.judgement,
-        findings=estimate_lines(holdout.estimates if holdout else None),
-        warnings=[*filter(None, [result.notice]), *result.flags],
-        sections=parts,
-        sources=sections.sources(result.run_id, result.provenance),
+        findings=estimate_lines(holdout.estimates) if holdout else (),
+        warnings=[*result.flags, *filter(None, [result.notice])],
+        sections=[*sections, *(holdout_sections(result, holdout, charts) if holdout else ())],
+        remarks=[f"{usage_line(result.usage)} Compare trials with `local-agents ui`."],
+        sources=sources,
     )
-    write_page(page, result.report)
+
+
+def idle_settings(insight: Insight) -> list[str]:
+    return [key for key, found in (insight.effects or {}).items() if found is Effect.NONE]
 
 
 def _trial_charts(search: Search) -> TrialCharts | None:
@@ -80,86 +63,94 @@ def _trial_charts(search: Search) -> TrialCharts | None:
 
 
 def _search(result: StudyResult, charts: TrialCharts | None) -> Iterator[Block]:
-    search, definition = result.search, result.plan.definition
-    lines = [f"{wording.search_line(result)}."]
+    search, window, count = result.search, result.search.split.search, len(result.search.trials)
+    line = f"Search, {window.first} to {window.last}: {count:,} trial{'s' * (count != 1)}."
+    if len(result.searches) > 1:
+        line += f" This is fold {result.searches.index(search) + 1} of {len(result.searches)}."
     if search.chosen:
         number = search.chosen.trial.number
-        lines.append(f"Trial {number} is chosen: of the Pareto front, the steadiest and then the cheapest.")
-    if len(result.searches) > 1:
-        lines.append(f"This is fold {result.searches.index(search) + 1} of {len(result.searches)}.")
-    if flat := sum(trial.metrics.sharpe is None for trial in search.trials):
-        shown = " The charts put them at 0." if charts else ""
-        lines.append(f"Trials with no Sharpe ratio, as after staying in cash: {flat:,}.{shown}")
-    if len(search.trials) > MOST_TRIALS:
-        lines.append(f"The charts have the first {MOST_TRIALS:,} trials and the Pareto front.")
-    yield Prose(lines)
+        line += f" Trial {number} is chosen: of the Pareto front, the steadiest and then the cheapest."
+    flat = sum(trial.metrics.sharpe is None for trial in search.trials)
+    yield Prose(
+        [line, f"Trials with no Sharpe ratio, as after staying in cash: {flat:,}."] if flat else [line]
+    )
     if charts:
-        yield Charts([charts.pareto(), charts.tokens()])
-    if search.trials:
-        yield Aside(f"A feasible trial has {definition.constraints}. {wording.CALMAR_FLOOR}")
-        table = wording.trials_table(search, [*definition.space], MOST_TRIALS)
-        summary = "Every trial" if len(search.trials) <= MOST_TRIALS else f"The best {MOST_TRIALS:,} trials"
-        yield Folded(summary, [Lead(table) if search.chosen else table])
+        yield Charts(lambda: [charts.pareto(), charts.tokens()])
+        if flat:
+            yield Aside("The charts put a trial with no Sharpe ratio at 0.")
+        if count > MOST_TRIALS:
+            yield Aside(f"The charts have the first {MOST_TRIALS:,} trials and the Pareto front.")
+    if count:
+        yield from _trials(result)
 
 
-def _settings(result: StudyResult, charts: TrialCharts) -> Iterator[Block]:
-    insight, chosen = result.insight, result.search.chosen
+def _trials(result: StudyResult) -> Iterator[Block]:
+    search, definition = result.search, result.plan.definition
+    space, count = definition.space, len(search.trials)
+    leading = sorted(space, key=lambda key: -result.insight.importance.get(key, 0))[:_LEADING_SETTINGS]
+    note = f"The Calmar objective counts a drawdown under {DRAWDOWN_FLOOR_PERCENT:g}% as that much."
+    if count > _LEADING_TRIALS or len(space) > _LEADING_SETTINGS:
+        note += " These are the leading trials and settings; --json lists them all."
+    yield _trials_table(search, [key for key in space if key in leading], _LEADING_TRIALS, note)
+    yield Aside(f"A feasible trial has {definition.constraints}.")
+    summary = "Every trial" if count <= MOST_TRIALS else f"The best {MOST_TRIALS:,} trials"
+    yield Folded(summary, _trials_table(search, [*space], MOST_TRIALS))
+
+
+def _trials_table(search: Search, keys: Sequence[str], most: int, note: str = "") -> Table:
+    """The choice, the rest of the Pareto front, then the best of the others."""
+    marks = {trial.number: "front" for trial in pareto_front(search.trials)}
+    marks |= {search.chosen.trial.number: "chosen"} if search.chosen else {}
+
+    def rank(trial: Trial) -> tuple[object, ...]:
+        mark, feasible = marks.get(trial.number), trial.state is TrialState.COMPLETE
+        return mark != "chosen", mark is None, not feasible, -(trial.metrics.sharpe or 0)
+
+    rows = [
+        [
+            trial.number,
+            *(str(trial.params[key]) for key in keys),
+            *(trial.metrics.sharpe, trial.calmar, trial.entries, trial.nominal_tokens),
+            marks.get(trial.number, "" if trial.state is TrialState.COMPLETE else trial.state),
+        ]
+        for trial in sorted(search.trials, key=rank)[:most]
+    ]
+    settings = ("\n".join(key.rsplit(".", 1)) for key in keys)
+    headings = ["trial", *settings, "Sharpe", "Calmar\nobjective", "entries", "tokens", ""]
+    return Table(headings, rows, note, lead=search.chosen is not None)
+
+
+def _luck(insight: Insight) -> list[Block]:
+    luck = {
+        "deflated Sharpe {:.2f} (the chance that the choice beats luck)": insight.deflated_sharpe,
+        "probability of overfitting {:.2f} (0.5 is a coin toss)": insight.pbo,
+    }
+    figures = [form.format(value) for form, value in luck.items() if value is not None]
+    return [Prose([f"Luck in the search: {', '.join(figures)}."]), Aside(_LUCK)] if figures else []
+
+
+def _settings(result: StudyResult, charts: TrialCharts | None) -> Iterator[Block]:
+    insight, chosen, space = result.insight, result.search.chosen, result.plan.definition.space
+    important = [f"{key} {share:.0%}" for key, share in insight.importance.items()][:_MOST_IMPORTANT]
+    lines = [f"Most important for Sharpe: {', '.join(important)}."] if important else []
+    if idle := idle_settings(insight):
+        lines.append(f"Changed no decision of the chosen trial: {', '.join(idle)}.")
+    if insight.diagnostics:
+        lines += lean_lines(insight.diagnostics, "The chosen trial's")
+    if lines:
+        yield Prose(lines)
 
     def remark(key: str) -> str:
         parts = [f"chosen: {chosen.trial.params[key]}"] if chosen else []
-        if (insight.effects or {}).get(key) is Effect.NONE:
+        if key in idle:
             parts.append("idle")
         if key in insight.importance:
             parts.append(f"importance {insight.importance[key]:.0%}")
         return " · ".join(parts)
 
-    yield Prose(wording.influence_lines(insight))
-    yield Charts(
-        [charts.setting(key, each, remark(key)) for key, each in result.plan.definition.space.items()]
-    )
-    yield Aside(
-        "Each trial's Sharpe ratio in the search, by the value that it had; a bar is their mean. The trials "
-        "differ in other settings too, so a gap between bars is a hint and no test."
-    )
-
-
-def _search_against_holdout(
-    result: StudyResult, chosen: Chosen, holdout: Holdout, charts: TrialCharts
-) -> Iterator[Block]:
-    market = result.plan.market
-    days = days_of(market, elapsed_starts(market, bar_starts(market, result.search.split.search))).unique()
-    folds = [
-        (each.chosen.trial.metrics.sharpe or 0, fold.metrics.sharpe or 0)
-        for each, fold in zip(result.searches, holdout.run.folds, strict=True)
-        if each.chosen
-    ]
-    trials = [pd.Series(trial.returns, days) for trial in result.search.trials[:_MOST_CURVES]]
-    curves = windows_chart(trials, pd.Series(chosen.trial.returns, days), _returns(holdout))
-    yield Charts([charts.shrinkage(folds, holdout.estimates.sharpe_interval), curves])
-    name = "search" if len(result.searches) == 1 else "last search"
-    yield metrics_table({name: chosen.trial.metrics, "holdout": holdout.run.metrics})
-    if len(result.searches) > 1:
-        yield Prose(["Walk forward: each fold chose again, from all that lay before it."])
-        yield wording.folds_table(result.searches, holdout)
-    if luck := wording.luck_lines(result.insight):
-        yield Prose(luck)
-        yield Aside(_LUCK)
-
-
-def _holdout(result: StudyResult, holdout: Holdout) -> Iterator[Block]:
-    rivals = {name: run.simulation.returns for name, run in holdout.baselines.items()}
-    yield Prose([f"{wording.holdout_line(result)}."])
-    yield Cards(wording.comparison_answers(holdout))
-    yield Charts([equity_chart({"chosen": _returns(holdout)} | rivals)])
-    yield Lead(wording.holdout_table(holdout))
-    yield Aside(f"{_BASELINES} {sections.METRICS}")
-
-
-def _returns(holdout: Holdout) -> pd.Series:
-    return pd.concat([fold.simulation.returns for fold in holdout.run.folds])
-
-
-def _coordinator(found: LearnedCoordinator) -> Iterator[Block]:
-    yield Prose(wording.learned_lines(found))
-    if curve := found.learned.training.curve:
-        yield Charts([learning_chart(curve)])
+    if charts and space and len(result.search.trials) > 1:
+        yield Charts(lambda: [charts.setting(key, each, remark(key)) for key, each in space.items()])
+        yield Aside(
+            "Each trial's Sharpe ratio in the search, by the value that it had; a bar is their mean. The "
+            "trials differ in other settings too, so a gap between bars is a hint and no test."
+        )

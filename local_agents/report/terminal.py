@@ -1,16 +1,42 @@
-"""Tables and lines that several commands print, and what keeps others' words from driving a terminal."""
+"""A report or a table as plain text, and what keeps others' words from driving a terminal."""
 
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from local_agents.report.blocks import Table, cell
+from local_agents.report.blocks import Block, Cards, Prose, Report, Table, cell
 
 if TYPE_CHECKING:
     from local_agents.llm.model import Usage
 
 # All that can move the cursor, start an escape sequence or turn text round, but for the line feed.
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def report_text(report: Report) -> str:
+    """A terminal is left showing the end, so the verdict comes after the sections, and the paths last."""
+    verdict = []
+    if judgement := report.judgement:
+        verdict = [f"Verdict: {judgement.verdict.replace('_', ' ')}. {judgement.reason}", *report.findings]
+    sources = [f"{each.name}: {each.value}" for each in report.sources if not each.page_only]
+    return paragraphs(
+        f"{report.kind}: {report.title}{simulated_mark(report.simulated)}, {report.subtitle}",
+        *(f"Note: {alarm}" for alarm in report.alarms),
+        *(_block_text(block) for section in report.sections for block in section.blocks),
+        "\n".join([*verdict, *(f"Note: {warning}" for warning in report.warnings)]),
+        "\n".join([*report.remarks, *sources, f"Report: {report.path}"]),
+    )
+
+
+def _block_text(block: Block) -> str | None:
+    match block:
+        case Prose(lines):
+            return "\n".join(lines)
+        case Cards(answers):
+            return "\n".join(map(" ".join, answers.items()))
+        case Table(headings, rows, note, page_only=False):
+            return f"{table(headings, rows)}\n{note}".rstrip()
+    return None
 
 
 def inert(text: str) -> str:

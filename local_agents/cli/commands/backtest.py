@@ -13,11 +13,8 @@ from local_agents.cli.command import (
     user_path,
 )
 from local_agents.cli.file_options import add_file_options, file_options
-from local_agents.cli.findings import roles_text, verdict_text
 from local_agents.errors import BadInputError
-from local_agents.report.blocks import metrics_table
-from local_agents.report.findings import cost_lines, lean_lines, outcomes_text, process_lines
-from local_agents.report.terminal import paragraphs, table, usage_line
+from local_agents.report.terminal import paragraphs, report_text, table
 
 if TYPE_CHECKING:
     from local_agents.strategies.assessment import RecordedBacktest
@@ -90,8 +87,8 @@ def _compare(arguments: Namespace, context: Context) -> Output:
     if len(arguments.tickers) > 1 or arguments.strategy or arguments.weights or arguments.journal:
         raise BadInputError("A definition names its own tickers and strategies. Give that one file alone.")
     from local_agents.app.comparison import ComparisonRequest, compare
-    from local_agents.cli.comparison_summary import comparison_text
     from local_agents.config import merged
+    from local_agents.report.comparison import comparison_report
 
     flags = {
         "from": arguments.first,
@@ -107,7 +104,7 @@ def _compare(arguments: Namespace, context: Context) -> Output:
     results = [result for group in found.groups for result in group]
     failure = next(filter(None, map(_failure, results)), None)
     document = {"backtests": [*map(_document, results)], "report": found.report}
-    return Output(document, comparison_text(found), failure)
+    return Output(document, report_text(comparison_report(found)), failure)
 
 
 def _failure(result: "RecordedBacktest") -> str | None:
@@ -142,9 +139,9 @@ def _score_journal(arguments: Namespace, context: Context) -> Output:
     more = len(result.late) - len(late)
     text = paragraphs(
         summary,
-        _text(result.backtest),
         table(("No forward test", "decided (UTC)", "fills", "recorded"), late) if late else None,
         f"... and {more} more, which --json lists." if more else None,
+        _text(result.backtest),
     )
     return Output(_document(result.backtest) | {"journal": journal}, text)
 
@@ -183,30 +180,6 @@ def _document(result: "RecordedBacktest") -> dict[str, Any]:
 
 
 def _text(result: "RecordedBacktest") -> str:
-    from local_agents.backtest.flags import flag_margin_calls
+    from local_agents.report.backtest import backtest_report
 
-    run, simulation, desk = result.run, result.run.simulation, result.desk
-    process, calls = desk.diagnostics, flag_margin_calls(simulation)
-    details = cost_lines(simulation)
-    if result.strategy == "journal":
-        details.append(f"Decisions: {outcomes_text(run.outcomes)}.")
-    if desk.path:
-        details += [usage_line(desk.usage), f"Full record: {desk.path}"]
-    bars = "" if result.market.interval.daily else f", {result.market.interval} bars"
-    return paragraphs(
-        f"{result.provenance.label}, {run.window.first} to {run.window.last}{bars}",
-        *(f"Note: {flag}" for flag in calls),
-        table(
-            *metrics_table(
-                {result.strategy: simulation.metrics}
-                | {name: each.metrics for name, each in result.baselines.items()}
-            )
-        ),
-        verdict_text(
-            result.judgement, result.estimates, [flag for flag in result.flags if flag not in calls]
-        ),
-        "\n".join([*process_lines(process), *lean_lines(process)]) if process else None,
-        roles_text(process) if process else None,
-        "\n".join([*details, f"MLflow run: {result.run_id}", f"Report: {result.report}"]),
-        desk.notice,
-    )
+    return report_text(backtest_report(result))

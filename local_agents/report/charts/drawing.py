@@ -70,8 +70,8 @@ class Chart:
 
 
 @contextmanager
-def panels(width: Width, *heights: int, x_label: str = "") -> Iterator[list[Axes]]:
-    """One above the other. The margins are fixed, since working them out would draw everything twice."""
+def canvas(width: Width, *heights: int, x_label: str = "") -> Iterator[list[Axes]]:
+    """Axes one above the other. The margins are fixed, since working them out would draw all twice."""
     bottom = _BOTTOM + _LABEL * bool(x_label)
     left = _LEFT + _LABEL * (width is not Width.THIRD) // 2
     height = _TOP + sum(heights) + _BETWEEN * (len(heights) - 1) + bottom
@@ -96,7 +96,7 @@ def panels(width: Width, *heights: int, x_label: str = "") -> Iterator[list[Axes
 
 
 def svg_of(axes: Axes) -> Markup:
-    """matplotlib escapes the words in it. Call this inside `panels`."""
+    """matplotlib escapes the words in it. Call this inside `canvas`."""
     text, figure = StringIO(), axes.get_figure(root=True)
     assert figure is not None
     figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))

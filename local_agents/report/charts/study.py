@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from local_agents.backtest.statistics import ConfidenceInterval
 from local_agents.learning.coordinator.training import CurvePoint
-from local_agents.report.charts.drawing import INK, MUTED, OWN, SELL, Chart, Key, Width, panels, short, svg_of
+from local_agents.report.charts.drawing import INK, MUTED, OWN, SELL, Chart, Key, Width, canvas, short, svg_of
 from local_agents.tune.definition import Choice
 from local_agents.tune.trial import Trial, TrialState, pareto_front
 
@@ -40,7 +40,7 @@ class TrialCharts:
         self._keys = [*reversed(self._groups)]
 
     def pareto(self) -> Chart:
-        with panels(Width.HALF, 190, x_label="Calmar objective") as (axes,):
+        with canvas(Width.HALF, 190, x_label="Calmar objective") as (axes,):
             front = sorted(self._front, key=lambda trial: trial.calmar)
             axes.plot([each.calmar for each in front], [*map(_sharpe, front)], color=_FRONT, linewidth=1)
             self._scatter(axes, lambda trial: trial.calmar)
@@ -48,7 +48,7 @@ class TrialCharts:
             return Chart("Pareto front", svg_of(axes), Width.HALF, self._keys)
 
     def tokens(self) -> Chart:
-        with panels(Width.HALF, 190, x_label="tokens asked for, cached or not") as (axes,):
+        with canvas(Width.HALF, 190, x_label="tokens asked for, cached or not") as (axes,):
             self._scatter(axes, lambda trial: trial.nominal_tokens)
             _numbers(axes, "Sharpe")
             return Chart("Sharpe against tokens", svg_of(axes), Width.HALF, self._keys)
@@ -57,7 +57,7 @@ class TrialCharts:
         def place(trial: Trial) -> float:  # spread sideways, since many trials score the same
             return choices.index(trial.params[key]) + (trial.number * 0.618 % 1 - 0.5) * 0.4
 
-        with panels(Width.THIRD, 100) as (axes,):
+        with canvas(Width.THIRD, 100) as (axes,):
             for at, choice in enumerate(choices):
                 if sharpes := [_sharpe(each) for each in self._trials if each.params[key] == choice]:
                     axes.plot([at - 0.33, at + 0.33], [fmean(sharpes)] * 2, color=INK, linewidth=1.5)
@@ -71,7 +71,7 @@ class TrialCharts:
     def shrinkage(self, folds: Sequence[tuple[float, float]], interval: ConfidenceInterval | None) -> Chart:
         """`folds` has each choice's Sharpe ratio in its search and after it. `interval` is the holdout's."""
         keys = [Key("●", SELL, "holdout" if len(folds) == 1 else "each fold, unseen")]
-        with panels(Width.HALF, 190) as (axes,):
+        with canvas(Width.HALF, 190) as (axes,):
             if interval:
                 axes.plot([1, 1], interval, color=SELL, alpha=0.25, linewidth=9, solid_capstyle="butt")
                 keys.append(Key("band", SELL, "the holdout's 90% interval"))
@@ -91,7 +91,7 @@ class TrialCharts:
 
 def learning_chart(curve: Sequence[CurvePoint]) -> Chart:
     keys = [Key("solid", MUTED, "on those decisions"), Key("solid", OWN, "on the window's last quarter")]
-    with panels(Width.WHOLE, 130, x_label="decisions learned from") as (axes,):
+    with canvas(Width.WHOLE, 130, x_label="decisions learned from") as (axes,):
         counts = [point.decisions for point in curve]
         axes.axhline(0, color=INK, linewidth=0.8)
         axes.plot(counts, [point.fitted for point in curve], color=MUTED, marker="o", markersize=4)

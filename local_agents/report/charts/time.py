@@ -9,7 +9,19 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from local_agents.backtest.result import Fill, FillReason
-from local_agents.report.charts.drawing import BUY, INK, MUTED, OWN, SELL, Chart, Key, Width, panels, svg_of
+from local_agents.backtest.run import Backtest
+from local_agents.report.charts.drawing import (
+    BUY,
+    INK,
+    MUTED,
+    OWN,
+    SELL,
+    Chart,
+    Key,
+    Width,
+    canvas,
+    svg_of,
+)
 from local_agents.strategies.baselines import BASELINES, BUY_AND_HOLD
 
 _COLOURS = {
@@ -39,11 +51,11 @@ def drawdown(equity: pd.Series) -> pd.Series:
     return 100 * (equity / equity.cummax() - 1)
 
 
-def equity_chart(returns: Mapping[str, pd.Series]) -> Chart:
+def equity_chart(runs: Mapping[str, Backtest]) -> Chart:
     """The first run is the page's own."""
     keys = []
-    with panels(Width.WHOLE, 200, 84) as (upper, lower):
-        for number, (name, each) in enumerate(returns.items()):
+    with canvas(Width.WHOLE, 200, 84) as (upper, lower):
+        for number, (name, run) in enumerate(runs.items()):
             rule = number > 0 and name in BASELINES and name != BUY_AND_HOLD
             colour = _COLOURS.get(name, MUTED) if number else OWN
             style: dict[str, Any] = {
@@ -52,7 +64,7 @@ def equity_chart(returns: Mapping[str, pd.Series]) -> Chart:
                 "linewidth": 1 if rule else 1.2 if number else 2.2,
                 "zorder": 3 - number / 100,
             }
-            equity = growth(each)
+            equity = growth(run.simulation.returns)
             upper.plot(equity, gid=f"key{number}-equity", **style)
             lower.plot(drawdown(equity), gid=f"key{number}-drawdown", **style)
             keys.append(Key("dashed" if rule else "solid", colour, name))
@@ -69,7 +81,7 @@ def fills_chart(
 ) -> Chart:
     """`fills` gives the id of the decision behind each, where the page has it."""
     keys, size = [Key("solid", INK, "close")], 46 if len(fills) < _CROWDED_FILLS else 16
-    with panels(Width.WHOLE, 150) as (axes,):
+    with canvas(Width.WHOLE, 150) as (axes,):
         axes.plot(closes, color=INK, linewidth=1, marker="." if len(closes) == 1 else "")
         for sign, colour, side in ((1, BUY, "long"), (-1, SELL, "short")):
             if spans := _spans(sign * weights > 0):
@@ -107,7 +119,7 @@ def fills_chart(
 
 def windows_chart(trials: Sequence[pd.Series], chosen: pd.Series, holdout: pd.Series) -> Chart:
     """Each is a run's returns, and starts from 100."""
-    with panels(Width.HALF, 190) as (axes,):
+    with canvas(Width.HALF, 190) as (axes,):
         for each in trials:
             axes.plot(growth(each), color=MUTED, linewidth=0.7, alpha=0.7)
         axes.plot(growth(chosen), color=OWN, linewidth=2)
