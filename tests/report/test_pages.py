@@ -85,7 +85,7 @@ def test_failed_decisions_over_one_day_still_make_a_page(cli, use_model):
     assert "Outcome: failed" in text and "the GPU fell off the bus" in text
 
 
-def test_weights_and_the_journal_have_pages_with_no_minutes(cli, home):
+def test_weights_and_the_journal_have_pages_with_no_list_of_decisions(cli, home):
     (home / "w.csv").write_text("date,ticker,weight\n2024-01-05,SIM-B,-0.5\n")
     text = words(cli(f"backtest --weights w.csv {JANUARY} --json").json["report"])
     assert "weights on SIM-B" in text and "2024-01-08 SIM-B order -" in text and "close short" in text
@@ -114,7 +114,9 @@ def test_a_study_page_has_every_part_and_what_the_terminal_says(cli, home):
     for start in ("Did debate", "Did the deep", "Did it beat", "chosen ", "learned ", "vote ", "Luck"):
         line = next(line for line in ran.out.splitlines() if line.startswith(start))
         assert " ".join(line.split()) in text
-    assert path.parent.parent == home / "tuning"
+    assert path.parent.parent == home / "tuning" and str(home) not in source(path)
+    assert "Chosen settings: best.toml" in text and f"Chosen settings: {path.parent}" in ran.out
+    assert "hit rate" in text and "hit rate" not in ran.out
     assert source(path) in [source(each) for each in (home / "mlruns").rglob("report.html")]
 
 

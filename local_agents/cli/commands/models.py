@@ -11,7 +11,7 @@ _log = logging.getLogger(__name__)
 
 
 def register(commands: Commands) -> None:
-    group = commands.add_parser("models", help="get, add, list or examine model weights")
+    group = commands.add_parser("models", help="get, add, list or examine models")
     actions = group.add_subparsers(required=True, metavar="ACTION")
 
     parser = add_command(actions, "pull", "download what is missing of a profile's pair, or one model", _pull)

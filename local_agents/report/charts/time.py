@@ -10,18 +10,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from local_agents.backtest.result import Fill, FillReason
 from local_agents.backtest.run import Backtest
-from local_agents.report.charts.drawing import (
-    BUY,
-    INK,
-    MUTED,
-    OWN,
-    SELL,
-    Chart,
-    Key,
-    Width,
-    canvas,
-    svg_of,
-)
+from local_agents.report.charts.drawing import BUY, INK, MUTED, OWN, SELL, Chart, Key, Width, canvas, svg_of
 from local_agents.strategies.baselines import BASELINES, BUY_AND_HOLD
 
 _COLOURS = {
