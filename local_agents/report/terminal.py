@@ -1,7 +1,7 @@
 """A report or a table as plain text, and what keeps others' words from driving a terminal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from local_agents.report.blocks import Block, Cards, Prose, Report, Table, cell
@@ -56,15 +56,24 @@ def one_line(text: str) -> str:
 def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     """Numbers are set to the right, None is a dash, and a heading may have two lines."""
     upper, _, lower = zip(*(heading.rpartition("\n") for heading in headings), strict=True)
-    lines = [list(line) for line in (upper, lower) if any(line)] + [
-        [one_line(cell(value)) for value in row] for row in rows
-    ]
+    lines = [*filter(any, (upper, lower)), *rows]
+    columns = [[one_line(cell(value)) for value in values] for values in zip(*lines, strict=True)]
     numeric = Table(headings, rows).numeric_columns
-    for column in range(len(headings)):
-        width = max(len(line[column]) for line in lines)
-        for line in lines:
-            line[column] = line[column].rjust(width) if column in numeric else line[column].ljust(width)
-    return "\n".join("  ".join(line).rstrip() for line in lines)
+    for at, cells in enumerate(columns):
+        if at in numeric or at < len(columns) - 1:  # text at the end, often long, needs no measuring
+            columns[at] = _padded(cells, str.rjust if at in numeric else str.ljust)
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def _padded(cells: Sequence[str], pad: Callable[[str, int], str]) -> list[str]:
+    """A Chinese character takes two places. rich only measures: its own tables are 100 times slower."""
+    sizes = [*map(len, cells)]
+    if not all(map(str.isascii, cells)):
+        from rich.cells import cell_len
+
+        sizes = [cell_len(inert(text)) for text in cells]
+    width = max(sizes)
+    return [pad(text, width + len(text) - size) for text, size in zip(cells, sizes, strict=True)]
 
 
 def paragraphs(*parts: str | None) -> str:

@@ -20,7 +20,7 @@ FREE = "--set costs.fee_bps=0 --set costs.slippage_bps=0"
 )
 def test_help_and_a_wrong_flag_import_nothing_slow(line, said):
     code = (
-        "import sys; sys.modules.update(pandas=None, pydantic=None, mlflow=None);"
+        "import sys; sys.modules.update(pandas=None, pydantic=None, mlflow=None, rich=None);"
         "from local_agents.cli.main import main; main()"
     )
     ran = subprocess.run([sys.executable, "-c", code, *line.split()], capture_output=True, text=True)
