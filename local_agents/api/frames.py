@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
+from pydantic_core import to_jsonable_python
 
 from local_agents.api.results import BacktestResult, DecideResult, TuneResult
 from local_agents.app import decide
@@ -58,7 +59,9 @@ def of_import(imported: FolderImport) -> pd.DataFrame:
 
 
 def of_decide(result: decide.DecideResult) -> DecideResult:
-    steps = (asdict(step) | {"ticker": each.ticker} for each in result.decisions for step in each.steps)
+    steps = (
+        to_jsonable_python(step) | {"ticker": each.ticker} for each in result.decisions for step in each.steps
+    )
     return DecideResult(
         decisions=_decisions(result.decisions).set_index("ticker"),
         orders=_frame(map(dict, result.orders), _ORDERS).set_index("ticker"),

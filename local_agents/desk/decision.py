@@ -3,12 +3,15 @@
 import datetime as dt
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from local_agents.config import Frozen, compact
+from local_agents.desk.roles import Role, Stage
+from local_agents.desk.statements import Statement
 from local_agents.evidence.facts import Evidence
+from local_agents.llm.tool_loop import STOP, ToolCall
 from local_agents.risk.entry import LimitCheck
 from local_agents.risk.order import Order, Side
 
@@ -22,24 +25,101 @@ class Outcome(StrEnum):
 
 
 @compact
-class Step:
-    """One model call. `round` is 0 outside the two loops, and `tokens` is the call's full length.
+class ScoredAnswer:
+    """The calibrated `probability` of the second of the `answers`, and the raw log-odds behind it."""
 
-    `output` is a statement (`text`, `cites`, `unsupported`), a score (the two `answers`, the second one's
-    `probability`, the raw `log_odds`), a tool call (`tool`, and any `arguments`) or an `error`.
-    """
+    probability: float
+    log_odds: float
+    answers: tuple[str, str]
+
+
+@compact
+class ToolUse:
+    """`arguments` is None for a tool that takes none."""
+
+    tool: str
+    arguments: dict[str, JsonValue] | None = Field(default=None, exclude_if=lambda given: given is None)
+
+    @property
+    def call(self) -> ToolCall | None:
+        """None when the role chose to stop."""
+        return None if self.tool == STOP else ToolCall(self.tool, self.arguments or {})
+
+
+@compact
+class Failed:
+    error: str
+
+
+Output = ScoredAnswer | Statement | ToolUse | Failed
+
+
+class Bet(Enum):
+    """What would bear a call out. A score bets by its second answer."""
+
+    RISE = auto()
+    FALL = auto()
+    FOR_TRADE = auto()
+    AGAINST_TRADE = auto()
+    OWN_STANCE = auto()
+    NONE = auto()
+
+
+# By the names of the questions and statements in the prompt files. No price can judge the others.
+_QUESTION_BETS = {
+    **dict.fromkeys(("reading", "lean", "outlook", "alone"), Bet.RISE),
+    "approval": Bet.FOR_TRADE,
+}
+_STATEMENT_BETS = {
+    "buy": Bet.RISE,
+    "sell": Bet.FALL,
+    **dict.fromkeys(("approve", "defend"), Bet.FOR_TRADE),
+    **dict.fromkeys(("reject", "halve", "accept", "counter", "size", "stop", "horizon"), Bet.AGAINST_TRADE),
+}
+_DEBATER_BETS: dict[str, Bet] = {Role.BULL: Bet.RISE, Role.BEAR: Bet.FALL}
+
+
+@compact
+class Step:
+    """One model call. `round` is 0 outside the debate and the review, and `tokens` is its full length."""
 
     role: str
     task: str
     model: str
     round: int
     prompt: str
-    output: dict[str, JsonValue]
+    output: Output
     tokens: int
+
+    @property
+    def stage(self) -> Stage:
+        """The trader's answers to reviewers belong to the review. The manager's sign-off is its round 0."""
+        stage = Stage.of(self.role)
+        return Stage.REVIEW if stage is Stage.TRADER and self.round else stage
+
+    @property
+    def is_reading(self) -> bool:
+        """Whether it asks an analyst to score one fact."""
+        return self.task == "reading"
+
+    @property
+    def is_forecast(self) -> bool:
+        """Whether it asks for a score that the price can judge."""
+        return self.task in _QUESTION_BETS
+
+    @property
+    def bet(self) -> Bet:
+        if isinstance(self.output, Failed):
+            return Bet.NONE
+        if isinstance(self.output, ScoredAnswer):
+            return _QUESTION_BETS.get(self.task, Bet.NONE)
+        if self.stage is Stage.ANALYSTS:
+            return Bet.OWN_STANCE
+        return _DEBATER_BETS.get(self.role) or _STATEMENT_BETS.get(self.task, Bet.NONE)
 
 
 class Revision(Frozen):
-    """The order at one point of its passage, with what the hard limits said of it."""
+    """The order as proposed or as changed in review, with what the hard limits said of it."""
 
     round: int
     change: str
@@ -82,6 +162,14 @@ class Decision(Frozen):
     notes: tuple[str, ...]
     steps: tuple[Step, ...]
     nominal_tokens: int
+
+    def direction_of(self, step: Step) -> int:
+        """1 if a rise would bear the step's bet out, -1 if a fall would, and 0 if no price can judge it."""
+        bet = step.bet
+        if bet is Bet.OWN_STANCE:
+            return (self.stances[step.role] > 0.5) - (self.stances[step.role] < 0.5)
+        trade = self.revisions[0].order.side.sign if self.revisions else 0
+        return {Bet.RISE: 1, Bet.FALL: -1, Bet.FOR_TRADE: trade, Bet.AGAINST_TRADE: -trade, Bet.NONE: 0}[bet]
 
 
 def count_outcomes(decisions: Iterable[Decision]) -> dict[Outcome, int]:

@@ -15,7 +15,7 @@ from local_agents.llm.client import Question
 
 BUILT_IN = Path(__file__).parent / "prompts"
 
-_read_built_in = cache(read_toml)  # every trial seats a new staff
+_read_built_in = cache(read_toml)  # every trial builds a new roster
 _PLACEHOLDER = re.compile(r"\{(brief|evidence|tools)\}")
 
 
@@ -39,9 +39,10 @@ class QuestionText(Task):
     answers: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = Field(min_length=2)
 
     @cached_property
-    def in_full(self) -> list[str]:
+    def in_full(self) -> tuple[str, str]:
         """Each label after the lead, joined as the engine joins them."""
-        return [self.lead + " " * self.lead[-1:].isalnum() + label for label in self.labels]
+        lead = self.lead + " " * self.lead[-1:].isalnum()
+        return lead + self.labels[0], lead + self.labels[1]
 
 
 class StatementText(Task):

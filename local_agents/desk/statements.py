@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
-from local_agents.config import Frozen
+from local_agents.config import compact
 
 # A full stop ends the sentence unless a digit follows. Control characters could drive a terminal.
 _CHARACTER = r'([^"\\.\x00-\x1f\x7f-\x9f]|\.[0-9])'
@@ -15,7 +15,8 @@ _REGEX_SYNTAX = re.compile(r"[.^$*+?()\[\]{}|]")
 _FIGURE = re.compile(r"(?<![A-Z\d])\d+(?:,\d{3})*(?:\.\d+)?")  # a fact's id, such as T2, is no figure
 
 
-class Statement(Frozen):
+@compact
+class Statement:
     """`unsupported` lists the figures in `text` that are in none of the facts shown."""
 
     cites: tuple[str, ...] = ()
@@ -32,6 +33,10 @@ class Statement(Frozen):
         return Statement(
             cites=tuple(dict.fromkeys(self.cites)), text=text, unsupported=tuple(dict.fromkeys(unsupported))
         )
+
+    @property
+    def is_cut(self) -> bool:
+        return self.text.endswith("...")
 
     @property
     def flagged(self) -> str:

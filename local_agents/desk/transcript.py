@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from pydantic import JsonValue
-
-from local_agents.desk.decision import Step
+from local_agents.desk.decision import Failed, Output, ScoredAnswer, Step, ToolUse
 from local_agents.desk.roles import label
 from local_agents.desk.roster import RoleConfig
 from local_agents.desk.statements import Statement, statement_schema
@@ -21,7 +19,7 @@ from local_agents.llm.model_files.profiles import Tier
 from local_agents.llm.tool_loop import Schema, ToolCall, call_schema
 
 Answer = TypeVar("Answer")
-_Asking = Callable[[Client, str], Awaitable[tuple[Any, dict[str, JsonValue], int]]]
+_Asking = Callable[[Client, str], Awaitable[tuple[Any, Output, int]]]
 
 
 class Offer(NamedTuple):
@@ -104,10 +102,10 @@ class Transcript:
     def score(
         self, config: RoleConfig, task: str, shown: str, round_: int = 0, heard: str = ""
     ) -> Awaitable[float]:
-        async def ask(client: Client, prompt: str) -> tuple[float, dict[str, JsonValue], int]:
+        async def ask(client: Client, prompt: str) -> tuple[float, Output, int]:
             scored = await client.score(prompt, config.brief.calibrated[task, bool(heard)])
-            output: dict[str, JsonValue] = {"probability": scored.probability, "log_odds": scored.log_odds}
-            output["answers"] = [*config.brief.questions[task].in_full]
+            answers = config.brief.questions[task].in_full
+            output = ScoredAnswer(probability=scored.probability, log_odds=scored.log_odds, answers=answers)
             return scored.probability, output, scored.tokens
 
         brief, shown = config.brief, f"{heard}\n{shown}" if heard else shown
@@ -119,23 +117,24 @@ class Transcript:
         """`facts` are those in `shown`: the role may cite them, and any other figure is flagged."""
         text = config.brief.statements[task]
 
-        async def ask(client: Client, prompt: str) -> tuple[Statement, dict[str, JsonValue], int]:
+        async def ask(client: Client, prompt: str) -> tuple[Statement, Output, int]:
             citable = tuple(fact.id for fact in facts)
             schema = statement_schema(text.opening, citable, config.max_cites, config.max_characters)
             generated = await client.generate(prompt, schema)
             said = Statement(**generated.answer.model_dump())
             said = said.checked(text.opening, config.max_characters, (fact.text for fact in facts))
-            return said, said.model_dump(mode="json"), generated.tokens
+            return said, said, generated.tokens
 
         return self._ask(config, task, round_, ("say", shown), lambda: config.brief.prompt(text, shown), ask)
 
     def choose_tool(
         self, config: RoleConfig, offers: Sequence[Offer], shown: str, round_: int = 0
     ) -> Awaitable[ToolCall | None]:
-        async def ask(client: Client, prompt: str) -> tuple[ToolCall | None, dict[str, JsonValue], int]:
+        async def ask(client: Client, prompt: str) -> tuple[ToolCall | None, Output, int]:
             schema = call_schema({offer.name: offer.arguments for offer in offers}, may_stop=True)
             generated = await client.generate_json(prompt, schema)
-            return ToolCall.parse(generated.answer), generated.answer, generated.tokens
+            use = ToolUse(**generated.answer)
+            return use.call, use, generated.tokens
 
         if (text := config.brief.tools) is None:
             raise BadInputError(f"The {label(config.role)} has no [tools] prompt. Add one to its file.")
@@ -167,7 +166,7 @@ class Transcript:
             try:
                 answer, output, tokens = await ask(client, prompt)
             except ModelError as error:
-                self._minute(place, step(output={"error": str(error)}, tokens=0))
+                self._minute(place, step(output=Failed(error=str(error)), tokens=0))
                 raise ModelError(f"The {label(config.role)} failed: {error}") from error
             known = self._models.answered.setdefault(key, (answer, step(output=output, tokens=tokens)))
             self._minute(place, known[1])

@@ -16,7 +16,7 @@ from local_agents.desk.settings import TraderSettings
 from local_agents.errors import BadInputError
 from local_agents.learning.files import Row, check_replaceable, write_folder
 from local_agents.learning.outcomes import Hindsight, Matured
-from local_agents.learning.turns import sign, turn_of
+from local_agents.learning.turns import turn_of
 from local_agents.market.calendar.intervals import Interval
 from local_agents.market.store.market_store import MarketStore
 from local_agents.market.symbols import normalise_ticker
@@ -132,7 +132,7 @@ class _Pairs:
 
     def _turns(self, decision: Decision, matured: Matured) -> Iterator[Row]:
         """Desks with other settings share calls, so each counts once for a ticker, instant and outcome."""
-        move, keep = sign(matured.forward_return), self._request.keep
+        move, keep = (matured.forward_return > 0) - (matured.forward_return < 0), self._request.keep
         for step in decision.steps:
             turn = turn_of(step, decision, move if self._request.answers == "hindsight" else 0)
             right = _borne_out(turn.bet, matured)

@@ -1,23 +1,24 @@
-"""The minutes of a decision: what each role read and said, in order."""
+"""A decision's report: what each role read and said, in order, for the terminal and the HTML page."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from local_agents.desk.decision import Decision, Revision, Step
-from local_agents.desk.roles import Role, Stage, label
+from local_agents.desk.decision import Decision, Failed, Output, Revision, ScoredAnswer, Step, ToolUse
+from local_agents.desk.roles import Stage, label
 from local_agents.desk.statements import Statement
 from local_agents.evidence.facts import Evidence, Fact
-from local_agents.llm.tool_loop import ToolCall
+from local_agents.report.terminal import one_line, simulated_mark
 from local_agents.risk.entry import Status
 from local_agents.risk.order import Order, Side
+from local_agents.risk.sizing import SizedOrder
 
 SCALE = "Scores run from 0 to 1; a stance or a lean over 0.5 points up."
 
-_FIGURES_IN_BRIEF = 3
+_FIGURES_IN_SHORT = 3
 _SCALES = {"trillion": 1e12, "billion": 1e9, "million": 1e6}
-_WHEN_ASKED_AGAIN = {"lean": " (in the reverse order)", "approval": " (after hearing the others)"}
+_WHEN_ASKED_AGAIN = {Stage.DEBATE: " (in the reverse order)", Stage.REVIEW: " (after hearing the others)"}
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def minutes(decision: Decision, *, in_full: bool = False) -> Iterator[Item]:
     if decision.memory:
         yield Item(f"Memory: {len(decision.memory)} matured situations", [*_memory(decision, in_full)])
     yield from (Item(f"The analysts' weighted view is {view:.2f}.") for view in decision.leans[:1])
-    later = [step for step in decision.steps if step.role not in analysts]
+    later = [step for step in decision.steps if step.stage is not Stage.ANALYSTS]
     for heading, group in groupby(later, key=_heading):
         yield Item(heading, [*_stage(decision, list(group), in_full)])
     for role, evidence in decision.evidence.items():
@@ -89,18 +90,62 @@ def spoken(step: Step) -> str:
     return f"{label(step.role)}: {_words(step)}"
 
 
+def describe(decision: Decision, *, in_full: bool = False) -> str:
+    """`in_full` adds every prompt and figure, and the rows that each role's evidence came from."""
+    when = f"{decision.as_of:%Y-%m-%d %H:%M}"
+    lines = [f"{decision.ticker}{simulated_mark(decision.simulated)} as of {when} UTC", SCALE, ""]
+    for heading, entries in minutes(decision, in_full=in_full):
+        lines += [heading, *(line for entry in entries for line in _lines(entry, in_full))]
+    return "\n".join(map(one_line, [*lines, "", outcome_line(decision)]))
+
+
+def describe_orders(decisions: Sequence[Decision], sizing: Sequence[SizedOrder]) -> str:
+    sized, lines = {each.ticker: each for each in sizing}, ["Orders"]
+    for decision in decisions:
+        lines += [
+            f"  {decision.ticker}: {decision.outcome}, {order_text(decision)}.",
+            f"    Why: {decision.reason}",
+        ]
+        if (size := sized.get(decision.ticker)) and (size.shares_to_trade or size.cuts):
+            lines.append(
+                f"    {'Sell' if size.shares_to_trade < 0 else 'Buy'} {abs(size.shares_to_trade):,.4f} "
+                f"shares at about {size.price:,.6g}: "
+                f"from {size.weight_before:.1%} to {size.weight_after:.1%} of equity."
+            )
+            lines += [f"    {cut.why}" for cut in size.cuts]
+        if size and size.note:
+            lines.append(f"    {size.note}")
+    return "\n".join(map(one_line, lines))
+
+
+def _lines(entry: Entry, in_full: bool) -> Iterator[str]:
+    match entry:
+        case Cited(name, score, text, figures):
+            yield f"  {name} {'    ' if score is None else format(score, '.2f')}  {text}"
+            if figures:
+                yield " " * 11 + figures
+        case Remark(text, details):
+            yield f"  {text}"
+            yield from (f"    {detail}" for detail in details)
+        case Said(step):
+            yield f"  {entry.speaker}: {entry.words}"
+            if in_full:
+                output = step.output
+                raw = f", raw log-odds {output.log_odds:.3f}" if isinstance(output, ScoredAnswer) else ""
+                yield f"      {step.model}, {step.tokens} tokens{raw}"
+                yield from (f"      | {line}" for line in step.prompt.splitlines())
+
+
 def _words(step: Step) -> str:
     match step.output:
-        case {"probability": float(probability)}:
+        case ScoredAnswer(probability=probability):
             return f"{step.task} {probability:.2f}"
-        case {"tool": _}:
-            call = ToolCall.parse(step.output)
+        case ToolUse(call=call):
             return f"calls {call}" if call else "needs no more tools"
-        case {"text": _}:
-            statement = Statement.model_validate(step.output)
-            return statement.flagged + (f" [{', '.join(statement.cites)}]" if statement.cites else "")
-        case _:
-            return f"failed: {step.output['error']}"
+        case Statement(flagged=text, cites=cites):
+            return text + (f" [{', '.join(cites)}]" if cites else "")
+        case Failed(error=error):
+            return f"failed: {error}"
 
 
 def _analyst(decision: Decision, role: str, in_full: bool) -> Item:
@@ -110,7 +155,7 @@ def _analyst(decision: Decision, role: str, in_full: bool) -> Item:
         heading += (
             f" ({steps[0].model}): stance {decision.stances[role]:.2f}, weight {decision.weights[role]:.3g}"
         )
-    readings = iter(step for step in steps if step.task == "reading")
+    readings = (step.output for step in steps if step.is_reading)
     entries: list[Entry] = [_fact(fact, next(readings, None), in_full) for fact in evidence.facts]
     if evidence.cut:
         entries.append(Remark(f"({evidence.cut} more left out, by rank)"))
@@ -118,19 +163,19 @@ def _analyst(decision: Decision, role: str, in_full: bool) -> Item:
         entries.append(Remark(f"({evidence.note})"))
     if in_full:
         entries += _sources(evidence)
-    entries += [Said(step) for step in steps if in_full or step.task != "reading"]
+    entries += [Said(step) for step in steps if in_full or not step.is_reading]
     return Item(heading if evidence.facts else f"{heading}: abstains", entries)
 
 
-def _fact(fact: Fact, reading: Step | None, in_full: bool) -> Cited:
-    score = reading.output.get("probability") if reading else None
+def _fact(fact: Fact, reading: Output | None, in_full: bool) -> Cited:
+    score = reading.probability if isinstance(reading, ScoredAnswer) else None
     figures = (
         f"{name} {_figure(value)}"
         for name, value in fact.figures.items()
         if in_full or 0 < len(str(value)) <= 32  # not the unmasked copy of a headline
     )
-    shown = "; ".join(islice(figures, None if in_full else _FIGURES_IN_BRIEF))
-    return Cited(fact.id, score if isinstance(score, float) else None, fact.text, shown)
+    shown = "; ".join(islice(figures, None if in_full else _FIGURES_IN_SHORT))
+    return Cited(fact.id, score, fact.text, shown)
 
 
 def _figure(value: float | str) -> str:
@@ -156,23 +201,23 @@ def _memory(decision: Decision, in_full: bool) -> Iterator[Entry]:
 
 
 def _heading(step: Step) -> str:
-    if Stage.of(step.role) is Stage.DEBATE:
+    if step.stage is Stage.DEBATE:
         return f"Debate, round {step.round} ({step.model})"
     if step.round:
         return f"Risk review, round {step.round}"
-    return f"{'Proposal' if step.role == Role.TRADER else 'Sign-off'} ({step.model})"
+    return f"{'Proposal' if step.stage is Stage.TRADER else 'Sign-off'} ({step.model})"
 
 
 def _stage(decision: Decision, steps: Sequence[Step], in_full: bool) -> Iterator[Entry]:
     for number, step in enumerate(steps):
-        again = any((each.role, each.task) == (step.role, step.task) for each in steps[:number])
-        yield Said(step, _WHEN_ASKED_AGAIN.get(step.task, "") if again else "")
+        again = any(each.is_forecast and each.role == step.role for each in steps[:number])
+        yield Said(step, _WHEN_ASKED_AGAIN[step.stage] if again and step.is_forecast else "")
     last = steps[-1]
-    if Stage.of(last.role) is Stage.DEBATE:
-        if last.role == Role.FACILITATOR and last.round < len(decision.leans):
+    if last.stage is Stage.DEBATE:
+        if last.is_forecast and last.round < len(decision.leans):
             before, after = decision.leans[last.round - 1 : last.round + 1]
             yield Remark(f"the desk's lean goes from {before:.2f} to {after:.2f}")
-    elif last.role == Role.TRADER and not last.round:
+    elif last.stage is Stage.TRADER:
         yield from (_revision(each, all_limits=True) for each in decision.revisions[:1])
     else:
         revised = (each for each in decision.revisions[1:] if each.round == last.round)

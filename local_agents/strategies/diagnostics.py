@@ -12,8 +12,8 @@ from local_agents.backtest.result import Simulation
 from local_agents.backtest.run import Backtest, join
 from local_agents.backtest.window import Window
 from local_agents.config import Frozen
-from local_agents.desk.decision import Decision, Outcome, count_outcomes
-from local_agents.desk.roles import Role
+from local_agents.desk.decision import Decision, Outcome, ScoredAnswer, count_outcomes
+from local_agents.desk.roles import Stage
 from local_agents.desk.settings import DeskSettings
 from local_agents.market.bar_status import traded_bars
 from local_agents.market.bar_times import days_of
@@ -24,7 +24,6 @@ from local_agents.settings import Settings
 from local_agents.strategies.desk import backtest_orders
 
 _QUANTILES = {"min": 0, "p10": 0.1, "median": 0.5, "p90": 0.9, "max": 1}
-_FORECASTS = ("lean", "outlook", "alone", "approval")
 
 
 class Vetoes(Frozen):
@@ -154,7 +153,7 @@ def measure_diagnostics(
 
 
 def _agreed(decision: Decision, settings: DeskSettings) -> bool:
-    lean, traded = decision.lean or 0.0, any(step.task == "outlook" for step in decision.steps)
+    lean, traded = decision.lean or 0.0, any(step.stage is Stage.TRADER for step in decision.steps)
     # With `on_deadlock = "vote"` a debate also comes to the trader without consensus.
     return traded and (
         settings.debate.on_deadlock != "vote" or max(lean, 1 - lean) >= settings.debate.consensus
@@ -170,9 +169,9 @@ def _within_limits(decision: Decision) -> list[Order]:
 
 
 def _review_of(decision: Decision) -> tuple[int, bool]:
-    approvals = [step for step in decision.steps if step.task == "approval"]
-    rounds = max((step.round for step in approvals), default=0)
-    return rounds, any(step.role == Role.FUND_MANAGER for step in approvals)
+    """The rounds held, and whether the order came to the manager."""
+    rounds = {step.round for step in decision.steps if step.stage is Stage.REVIEW}
+    return max(rounds, default=0), 0 in rounds
 
 
 def _rounds(endings: Iterable[tuple[int, bool]]) -> Rounds:
@@ -212,9 +211,9 @@ def _forecasts(decision: Decision) -> dict[str, float]:
         forecasts |= {"vote": decision.leans[0], "desk": decision.leans[-1]}
     scores: dict[tuple[str, int], list[float]] = defaultdict(list)
     for step in decision.steps:
-        if step.task in _FORECASTS and isinstance(score := step.output.get("probability"), float):
-            against = step.task == "approval" and decision.revisions[0].order.side.sign < 0
-            scores[step.role, step.round].append(1 - score if against else score)
+        if isinstance(step.output, ScoredAnswer) and step.is_forecast and not step.is_reading:
+            score = step.output.probability
+            scores[step.role, step.round].append(score if decision.direction_of(step) > 0 else 1 - score)
     return forecasts | {role: fmean(each) for (role, _), each in scores.items()}
 
 

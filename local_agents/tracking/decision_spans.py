@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from local_agents.desk.decision import Decision, Outcome, Step
+from local_agents.desk.decision import Decision, Failed, Outcome, ScoredAnswer, Step
 from local_agents.desk.roles import Stage
+from local_agents.desk.statements import Statement
 from local_agents.tracking.traces import Span
+
+_OUTSIDE_ROUNDS = {Stage.ANALYSTS: "analysts", Stage.TRADER: "proposal", Stage.REVIEW: "approval"}
 
 
 def decision_span(decision: Decision) -> Span:
@@ -24,10 +27,7 @@ def decision_span(decision: Decision) -> Span:
 
 
 def _stage_of(step: Step) -> str:
-    stage = Stage.of(step.role)
-    if not step.round or stage is Stage.ANALYSTS:
-        return "approval" if stage is Stage.REVIEW else "proposal" if stage is Stage.TRADER else stage.value
-    return f"{Stage.DEBATE if stage is Stage.DEBATE else Stage.REVIEW}, round {step.round}"
+    return f"{step.stage}, round {step.round}" if step.round else _OUTSIDE_ROUNDS[step.stage]
 
 
 def _stage_span(name: str, steps: Sequence[Step], decision: Decision) -> Span:
@@ -65,7 +65,7 @@ def _task_span(task: str, steps: Sequence[Step]) -> Span:
             "answers": [step.output for step in steps],
             "nominal_tokens": sum(step.tokens for step in steps),
         },
-        failed=any("error" in step.output for step in steps),
+        failed=any(isinstance(step.output, Failed) for step in steps),
     )
 
 
@@ -75,8 +75,8 @@ def _one_or_all(values: Sequence[object]) -> object:
 
 def _gist(step: Step) -> object:
     match step.output:
-        case {"probability": float(probability), "answers": [_, str(answer)]}:
+        case ScoredAnswer(probability=probability, answers=(_, answer)):
             return f"{probability:.0%}: {answer}"
-        case {"text": text}:
+        case Statement(text=text):
             return text
     return step.output

@@ -23,7 +23,7 @@ def test_an_analyst_sees_each_result_before_its_next_call(view):
 
     decision = run(view, {"analysts.tool_steps": 5}, tool=tool)
     asked = steps_of(decision, TECHNICAL, "tools")
-    assert [step.output["tool"] for step in asked] == ["volatility", "volume", "report"]
+    assert [step.output.tool for step in asked] == ["volatility", "volume", "report"]
     facts = decision.evidence[TECHNICAL].facts
     assert all(f"{fact.id}: {fact.text}" in asked[-1].prompt for fact in facts)
     assert (

@@ -6,7 +6,7 @@ import random
 import pandas as pd
 import pytest
 
-from local_agents.desk.decision import Outcome
+from local_agents.desk.decision import Failed, Outcome
 from local_agents.desk.desk import Desk, Mode
 from local_agents.desk.roles import Role, Stage
 from local_agents.desk.statements import Statement
@@ -98,7 +98,7 @@ def test_a_judge_who_favours_the_last_speaker_moves_nothing(view):
 def test_each_side_argues_from_its_own_reports_and_answers_the_other(view):
     decision = run(view, {"debate.min_rounds": 2}, reading=by_role(0.3, news=0.9, technical=0.8))
     bull, bear = steps_of(decision, Role.BULL), steps_of(decision, Role.BEAR)
-    assert (bull[0].output["cites"], bear[0].output["cites"]) == (["N1"], ["F1"])
+    assert (bull[0].output.cites, bear[0].output.cites) == (("N1",), ("F1",))
     assert ("T1: " in bull[0].prompt, "T1: " in bear[0].prompt) == (True, False)
     assert "Bear: of the facts." in bull[1].prompt and "Bull: of the facts." in bear[1].prompt
 
@@ -131,7 +131,7 @@ def test_a_failure_at_any_stage_is_failed_with_its_cause(view, task):
     decision = run(view, **{task: fail})
     assert (decision.outcome, decision.order, decision.closes) == (Outcome.FAILED, None, None)
     assert "failed: out of memory" in decision.reason
-    assert {"error": "out of memory"} in [step.output for step in decision.steps]
+    assert Failed(error="out of memory") in [step.output for step in decision.steps]
 
 
 def test_a_model_that_raises_on_every_call_fails_the_decision(view):
@@ -190,7 +190,7 @@ def test_any_decision_ends_within_its_caps_and_only_a_trade_has_an_order(view):
 
 def test_a_price_that_is_not_in_the_evidence_is_flagged_and_moves_no_term(view):
     decision = run(view, words="it will reach 187.50 as F1 says.")
-    assert steps_of(decision, Role.BULL)[0].output["unsupported"] == ["187.50"]
+    assert steps_of(decision, Role.BULL)[0].output.unsupported == ("187.50",)
     assert decision.reason.endswith("[unsupported, not in its evidence: 187.50]")
     assert decision.order == run(view).order
 

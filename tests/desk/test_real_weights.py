@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from local_agents.config import with_values
-from local_agents.desk.decision import Outcome
+from local_agents.desk.decision import Outcome, ScoredAnswer, ToolUse
 from local_agents.desk.desk import Desk
 from local_agents.desk.exam.scoring import Examiner
 from local_agents.desk.roles import Role
@@ -42,13 +42,13 @@ def assert_every_role_is_valid(decision):
     assert decision.outcome in (Outcome.TRADE, Outcome.VETO)
     assert {step.role for step in decision.steps} == set(Role)
     for step in decision.steps:
-        if "probability" in step.output:
-            assert 0 < step.output["probability"] < 1
-        elif step.task == "tools":
-            assert step.output["tool"] in step.prompt
+        if isinstance(step.output, ScoredAnswer):
+            assert 0 < step.output.probability < 1
+        elif isinstance(step.output, ToolUse):
+            assert step.output.tool in step.prompt
         else:
-            assert len(step.output["text"].split()) >= 3
-            assert all(f"{cited}: " in step.prompt for cited in step.output["cites"])
+            assert len(step.output.text.split()) >= 3
+            assert all(f"{cited}: " in step.prompt for cited in step.output.cites)
 
 
 def test_every_role_is_valid_on_the_quick_model(planted_market, quick):

@@ -6,7 +6,7 @@ import pytest
 from local_agents.backtest.run import join
 from local_agents.backtest.window import Window
 from local_agents.config import with_values
-from local_agents.desk.decision import Decision, Revision, Step
+from local_agents.desk.decision import Decision, Revision, ScoredAnswer, Step
 from local_agents.market.view import Market
 from local_agents.risk.entry import LimitCheck, Status
 from local_agents.risk.order import Order, Side
@@ -37,15 +37,8 @@ def window(first, last):
 
 
 def score(role, task, probability, round_=0):
-    return Step(
-        role=role,
-        task=task,
-        model="m",
-        round=round_,
-        prompt="",
-        output={"probability": probability},
-        tokens=1,
-    )
+    output = ScoredAnswer(probability=probability, log_odds=0, answers=("down", "up"))
+    return Step(role=role, task=task, model="m", round=round_, prompt="", output=output, tokens=1)
 
 
 def decided(bar, outcome, leans=(), steps=(), order=None, proposed=None, status=Status.PASS):

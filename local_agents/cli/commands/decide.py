@@ -17,7 +17,7 @@ _log = logging.getLogger(__name__)
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "decide", "convene the desk once for each ticker", _run)
+    parser = add_command(commands, "decide", "run the desk once for each ticker", _run)
     parser.add_argument("tickers", nargs="+", metavar="TICKER")
     parser.add_argument(
         "--as-of", metavar="WHEN", help="a date's close or an ISO instant; by default the last bar"
@@ -35,16 +35,15 @@ def register(commands: Commands) -> None:
 
 def _run(arguments: Namespace, context: Context) -> Output:
     from local_agents.app.decide import run_decide
-    from local_agents.cli.minutes import describe, describe_orders
     from local_agents.desk.decision import Outcome
     from local_agents.ingest.readers.portfolio import read_portfolio
-    from local_agents.report.decision import spoken
+    from local_agents.report.decision import describe, describe_orders, spoken
     from local_agents.strategies import journal
 
     started = monotonic()
 
     def show(usage: "Usage", ticker: str, step: "Step") -> None:
-        if step.task != "reading":
+        if not step.is_reading:
             count = (
                 f"{usage.calls:>4} calls {usage.nominal_tokens:>7,} tokens {monotonic() - started:>3.0f} s"
             )

@@ -26,9 +26,9 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: Namespace, context: Context) -> Output:
-    from local_agents.cli.minutes import describe, describe_orders
     from local_agents.desk.records import read_record
     from local_agents.market.symbols import normalise_ticker
+    from local_agents.report.decision import describe, describe_orders
 
     path = arguments.record or context.workspace.records()[-1]
     record, ticker = read_record(path), arguments.ticker and normalise_ticker(arguments.ticker)

@@ -36,5 +36,5 @@ def branches(rounds: int, may_escalate: bool, start: Branch = ()) -> Iterator[Br
 
 def tokens_to_verdict(decision: Decision) -> int:
     """What the decision would have cost had the desk stood aside in place of concluding."""
-    later = (step.tokens for step in decision.steps if Stage.of(step.role) in (Stage.TRADER, Stage.REVIEW))
+    later = (step.tokens for step in decision.steps if step.stage in (Stage.TRADER, Stage.REVIEW))
     return decision.nominal_tokens - sum(later)
