@@ -15,9 +15,10 @@ from local_agents.desk.records import Record, read_record
 from local_agents.desk.settings import TraderSettings
 from local_agents.errors import BadInputError
 from local_agents.learning.files import Row, check_replaceable, write_folder
-from local_agents.learning.outcomes import Hindsight, Matured
+from local_agents.learning.outcomes import Hindsight
 from local_agents.learning.turns import turn_of
 from local_agents.market.calendar.intervals import Interval
+from local_agents.market.returns import ForwardReturn
 from local_agents.market.store.market_store import MarketStore
 from local_agents.market.symbols import normalise_ticker
 
@@ -98,15 +99,17 @@ class _Pairs:
 
     def add(self, path: Path, record: Record) -> None:
         trader = validated(TraderSettings, record.settings.get("trader", {}), str(path))  # type: ignore[arg-type]
+        horizon = self._request.horizon or trader.horizon
         for decision in filter(self._wanted, record.decisions):
             text = f"{record.interval} {decision.model_dump_json(include=_SAME_DECISION)}"
             name = hashlib.sha256(text.encode()).hexdigest()[:16]
-            judged = self._judge(name, decision, record.interval, self._request.horizon or trader.horizon)
+            judged = self._judge(name, decision, record.interval, horizon)
             if isinstance(judged, LeftOut):
                 self.left_out[judged] += 1
                 continue
             self._decided.add(name)
-            shared = {"decision_id": name, "interval": str(record.interval), **asdict(judged)}
+            shared = {"decision_id": name, "interval": str(record.interval), "horizon": horizon}
+            shared |= {"matured_at": judged.matured_at, "forward_return": judged.value}
             shared |= decision.model_dump(include={"ticker", "as_of", "simulated"})
             self.decisions.append(shared | _decision_row(decision, judged) | {"record": path.name})
             self.examples += [{"messages": None} | shared | row for row in self._turns(decision, judged)]
@@ -115,7 +118,9 @@ class _Pairs:
         first, last = self._request.first or date.min, self._request.last or date.max
         return first <= decision.date <= last and (not self._tickers or decision.ticker in self._tickers)
 
-    def _judge(self, name: str, decision: Decision, interval: Interval, horizon: int) -> Matured | LeftOut:
+    def _judge(
+        self, name: str, decision: Decision, interval: Interval, horizon: int
+    ) -> ForwardReturn | LeftOut:
         if decision.outcome is Outcome.FAILED:
             return LeftOut.FAILED
         if name in self._decided:
@@ -130,9 +135,9 @@ class _Pairs:
             return LeftOut.PRICES_GONE
         return self._hindsight[series].after(decision, horizon) or LeftOut.NOT_MATURED
 
-    def _turns(self, decision: Decision, matured: Matured) -> Iterator[Row]:
+    def _turns(self, decision: Decision, matured: ForwardReturn) -> Iterator[Row]:
         """Desks with other settings share calls, so each counts once for a ticker, instant and outcome."""
-        move, keep = (matured.forward_return > 0) - (matured.forward_return < 0), self._request.keep
+        move, keep = (matured.value > 0) - (matured.value < 0), self._request.keep
         for step in decision.steps:
             turn = turn_of(step, decision, move if self._request.answers == "hindsight" else 0)
             right = _borne_out(turn.bet, matured)
@@ -157,7 +162,7 @@ class _Pairs:
             }
 
 
-def _decision_row(decision: Decision, matured: Matured) -> Row:
+def _decision_row(decision: Decision, matured: ForwardReturn) -> Row:
     """An order to be flat is a bet on a fall. A decision with no order is no bet."""
     order = decision.order
     return {
@@ -167,8 +172,8 @@ def _decision_row(decision: Decision, matured: Matured) -> Row:
     }
 
 
-def _borne_out(bet: int, matured: Matured) -> bool | None:
-    return bet * matured.forward_return > 0 if bet and matured.forward_return else None
+def _borne_out(bet: int, matured: ForwardReturn) -> bool | None:
+    return bet * matured.value > 0 if bet and matured.value else None
 
 
 def _why_nothing(left_out: dict[LeftOut, int]) -> str:

@@ -15,8 +15,8 @@ from local_agents.config import Frozen
 from local_agents.desk.decision import Decision, Outcome, ScoredAnswer, count_outcomes
 from local_agents.desk.roles import Stage
 from local_agents.desk.settings import DeskSettings
-from local_agents.market.bar_status import traded_bars
 from local_agents.market.bar_times import days_of
+from local_agents.market.returns import ForwardReturns
 from local_agents.market.view import Market
 from local_agents.risk.entry import Status
 from local_agents.risk.order import Order
@@ -76,10 +76,10 @@ class Diagnostics(Frozen):
 
 
 class DecisionOutcome(NamedTuple):
-    """A decision, the return that followed it, and whether its debate reached consensus."""
+    """A decision, the return that followed it if that matured, and whether its debate reached consensus."""
 
     decision: Decision
-    move: float
+    move: float | None
     agreed: bool
 
 
@@ -98,24 +98,17 @@ def diagnose_desk(market: Market, run: Backtest, settings_by_fold: Sequence[Sett
 def follow(
     market: Market, window: Window, decisions: Sequence[Decision], settings: DeskSettings
 ) -> list[DecisionOutcome]:
-    """A move is the total return from the next open over `trader.horizon` bars, or to the window's end.
-
-    Only bars that could be traded count.
-    """
-    moves = {}
+    """A move is the forward return over `trader.horizon` bars, if it matured by the window's end."""
+    returns = {}
     for ticker in market.tickers:
-        bars = traded_bars(market, ticker)
+        bars = market.bars(ticker)
         bars = bars[days_of(market, bars.index) <= pd.Timestamp(window.last)]
-        opens, closes, paid = (bars[name].fillna(0).to_numpy() for name in ("open", "close", "dividend"))
-        instants = [each.as_of for each in decisions if each.ticker == ticker]
-        fills = pd.DatetimeIndex(bars["known_at"]).searchsorted(pd.to_datetime(instants, utc=True), "right")
-        for at, first in zip(instants, fills, strict=True):
-            end = min(first + settings.trader.horizon, len(bars))
-            gained = (closes[end - 1] + paid[first + 1 : end].sum()) / opens[first] if first < end else 1
-            moves[ticker, at] = float(gained - 1)
-    return [
-        DecisionOutcome(each, moves[each.ticker, each.as_of], _agreed(each, settings)) for each in decisions
-    ]
+        returns[ticker] = ForwardReturns(ticker, bars, market.interval)
+    outcomes = []
+    for each in decisions:
+        matured = returns[each.ticker].after(each.as_of, settings.trader.horizon)
+        outcomes.append(DecisionOutcome(each, matured.value if matured else None, _agreed(each, settings)))
+    return outcomes
 
 
 def vetoed_order(decision: Decision) -> Order | None:
@@ -126,11 +119,11 @@ def vetoed_order(decision: Decision) -> Order | None:
 
 
 def measure_diagnostics(
-    sequels: Sequence[DecisionOutcome], simulation: Simulation, unvetoed: Simulation
+    outcomes: Sequence[DecisionOutcome], simulation: Simulation, unvetoed: Simulation
 ) -> Diagnostics:
-    """Failed decisions count among the outcomes and the tokens, and nowhere else."""
-    decisions = [each.decision for each in sequels]
-    made = [each for each in sequels if each.decision.outcome is not Outcome.FAILED]
+    """Failed decisions count among the outcomes and the tokens alone. No move scores an unmatured one."""
+    decisions = [each.decision for each in outcomes]
+    made = [each for each in outcomes if each.decision.outcome is not Outcome.FAILED]
     by_manager = [bool(_within_limits(each)) for each in decisions if each.outcome is Outcome.VETO]
     leans = [each.decision.lean for each in made if each.decision.lean is not None]
     return Diagnostics(
@@ -180,20 +173,19 @@ def _rounds(endings: Iterable[tuple[int, bool]]) -> Rounds:
     return Rounds(held=len(held), agreed=len(needed), mean_rounds=_mean(needed))
 
 
-def _persuasion(sequels: Sequence[DecisionOutcome]) -> Persuasion:
-    debated = [(each.decision.leans, each.move) for each in sequels if len(each.decision.leans) > 1]
-    gains = [
-        move if leans[-1] > 0.5 else -move for leans, move in debated if (leans[0] > 0.5) != (leans[-1] > 0.5)
-    ]
-    better, worse = sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
-    return Persuasion(debated=len(debated), changed=len(gains), better=better, worse=worse)
+def _persuasion(outcomes: Sequence[DecisionOutcome]) -> Persuasion:
+    debated = [(each.decision.leans, each.move) for each in outcomes if len(each.decision.leans) > 1]
+    changed = [(leans[-1] > 0.5, move) for leans, move in debated if (leans[0] > 0.5) != (leans[-1] > 0.5)]
+    right = [up == (move > 0) for up, move in changed if move]
+    return Persuasion(debated=len(debated), changed=len(changed), better=sum(right), worse=right.count(False))
 
 
-def _skills(sequels: Sequence[DecisionOutcome]) -> dict[str, Skill]:
+def _skills(outcomes: Sequence[DecisionOutcome]) -> dict[str, Skill]:
     forecasts: dict[str, list[tuple[float, bool]]] = defaultdict(list)
-    for decision, move, _ in sequels:
-        for role, up in _forecasts(decision).items() if move else ():
-            forecasts[role].append((up, move > 0))
+    for decision, move, _ in outcomes:
+        if move:
+            for role, up in _forecasts(decision).items():
+                forecasts[role].append((up, move > 0))
     return {
         role: Skill(
             forecasts=len(each),

@@ -39,7 +39,8 @@ def test_an_analyst_who_was_right_counts_for_more(planted):
     bars[["open", "high", "low", "close"]] = [[p, p + 1, p - 1, p] for p in range(100, 100 + len(bars))]
     view = Market({"SIM-A": bars}, {"SIM-A": planted.news["SIM-A"]}).view("SIM-A", AT)
     decision = run(view, REMEMBERING, reading=by_role(0.2, news=0.8))
-    assert decision.memory[-1].outcome == pytest.approx(5 / (view.prices()["close"].iloc[-1] - 5))
+    # From the first open to the fifth close, the price gains 4.
+    assert decision.memory[-1].outcome == pytest.approx(4 / (view.prices()["close"].iloc[-1] - 4))
     # Four calls each, on top of two hits in four: 6/8 and 2/8, doubled.
     assert decision.weights == {Role.NEWS_ANALYST: 1.5, Role.TECHNICAL_ANALYST: 0.5}
     assert decision.leans[0] == pytest.approx(0.65)

@@ -53,14 +53,14 @@ def decided(bar, outcome, leans=(), steps=(), order=None, proposed=None, status=
     )
 
 
-def process(*decisions, last=5, settings=SETTINGS):
+def diagnose(*decisions, last=5, settings=SETTINGS):
     run = replace(backtest_orders(MARKET, window(1, last), decisions, settings), decisions=decisions)
     return diagnose_desk(MARKET, run, [settings])
 
 
 def test_debate_rounds_persuasion_and_skill_match_a_case_worked_by_hand():
     traded = [score("trader", "outlook", 0.9)]
-    found = process(
+    found = diagnose(
         decided(0, "hold", (0.4, 0.7), traded),  # swayed to up, and it rose
         decided(1, "hold", (0.4, 0.5, 0.8), traded),  # swayed to up, and it fell
         decided(2, "no_consensus", (0.6, 0.52, 0.52)),
@@ -85,7 +85,7 @@ def test_debate_rounds_persuasion_and_skill_match_a_case_worked_by_hand():
 
 def test_a_deadlock_settled_by_the_vote_is_no_consensus():
     voting = with_values(SETTINGS, {"debate.on_deadlock": "vote"})
-    found = process(decided(0, "hold", (0.6, 0.52), [score("trader", "outlook", 0.5)]), settings=voting)
+    found = diagnose(decided(0, "hold", (0.6, 0.52), [score("trader", "outlook", 0.5)]), settings=voting)
     assert (found.debate.held, found.debate.agreed, found.roles["trader"].hit_rate) == (1, 0, None)
 
 
@@ -93,25 +93,26 @@ def test_a_deadlock_settled_by_the_vote_is_no_consensus():
     ("bar", "status", "expected"), [(1, Status.FAIL, (1, 0, 20)), (0, Status.PASS, (0, 1, -10))]
 )
 def test_a_veto_saves_the_loss_or_costs_the_gain_of_its_order(bar, status, expected):
-    found = process(decided(bar, "veto", (0.9,), proposed=LONG, status=status), last=bar + 1)
+    found = diagnose(decided(bar, "veto", (0.9,), proposed=LONG, status=status), last=bar + 1)
     assert tuple(dict(found.vetoes).values()) == pytest.approx(expected)
 
 
 def test_a_reviewer_is_scored_on_its_last_word_and_on_the_side_of_the_trade():
     steps = [score("safe_reviewer", "approval", p, round_) for round_, p in ((1, 0.1), (2, 0.8))]
     steps.append(score("fund_manager", "approval", 0.4))
-    found = process(decided(1, "hold", (0.1,), steps, proposed=Order(side=Side.SHORT, size=1)))
+    found = diagnose(decided(1, "hold", (0.1,), steps, proposed=Order(side=Side.SHORT, size=1)))
     assert [found.roles[role].hit_rate for role in ("safe_reviewer", "fund_manager")] == [1, 0]
     assert dict(found.review) == {"held": 1, "agreed": 1, "mean_rounds": 2}
 
 
 def test_no_price_after_the_window_scores_a_decision():
     patient = with_values(SETTINGS, {"trader.horizon": 2})
-    hits = [
-        process(decided(0, "hold", (0.9,)), last=last, settings=patient).roles["desk"].hit_rate
-        for last in (1, 2)
-    ]
-    assert hits == [1, 0]
+    swayed = decided(0, "hold", (0.4, 0.9))
+    early, matured = (diagnose(swayed, last=last, settings=patient) for last in (1, 2))
+    assert (early.roles, early.share_up, matured.roles["desk"].hit_rate) == ({}, None, 0)
+    assert dict(early.persuasion) == {"debated": 1, "changed": 1, "better": 0, "worse": 0}
+    assert (early.outcomes["hold"], early.debate.held, early.lean["max"]) == (1, 1, 0.9)
+    assert (early.tokens_per_decision, matured.persuasion.worse) == (100, 1)
 
 
 def test_joined_folds_compound():

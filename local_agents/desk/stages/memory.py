@@ -3,14 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from local_agents.desk.decision import Recollection
 from local_agents.desk.roster import PRECEDENT_PREFIX
 from local_agents.desk.schedule import on_grid
 from local_agents.desk.settings import MemorySettings
 from local_agents.evidence.facts import Fact, facts_of, in_words
-from local_agents.market.returns import bar_returns
+from local_agents.market.returns import ForwardReturns
 from local_agents.market.view import MarketView
 
 # A record starts as two hits and two misses, so that a few lucky calls count for little.
@@ -20,17 +18,12 @@ _ENDING_EDGES = (-0.05, -0.005, 0.005, 0.05)
 
 
 def matured(view: MarketView, settings: MemorySettings) -> list[tuple[MarketView, float]]:
-    """The earlier views on the calendar grid whose outcome is known by now, each with that total return."""
+    """The earlier views on the calendar grid whose outcome is known by now, each with its forward return."""
     prices = view.prices()
-    returns, closes = bar_returns(prices), prices["known_at"]
-    bars = np.flatnonzero(on_grid(view, settings.every))
-    last = len(prices) - 1
+    returns, recent = ForwardReturns(view.ticker, prices, view.interval), slice(-settings.lookback - 1, None)
+    closes = prices["known_at"].iloc[recent][on_grid(view, settings.every)[recent]]
     return [
-        (
-            view.earlier(closes.iloc[bar]),
-            float(np.prod(1 + returns[bar + 1 : bar + 1 + settings.horizon]) - 1),
-        )
-        for bar in bars[(bars >= last - settings.lookback) & (bars + settings.horizon <= last)]
+        (view.earlier(at), known.value) for at in closes if (known := returns.after(at, settings.horizon))
     ]
 
 
