@@ -91,7 +91,7 @@ class FootnoteReader:
     name = fingerprint = "footnote-reader"
 
     def __init__(self) -> None:
-        questions = (each for role in Roster(SETTINGS).configs for each in role.brief.calibrated.values())
+        questions = (each for role in Roster(SETTINGS).configs for each in role.prompts.calibrated.values())
         self._anchors = {prompt: due for question in questions for prompt, due in question.anchors}
 
     def run(self, calls: Sequence[Call]) -> Iterator[tuple[int, Reply]]:

@@ -15,8 +15,8 @@ from pydantic import TypeAdapter
 from local_agents.app.workspace import Workspace
 from local_agents.backtest.window import Window
 from local_agents.desk.desk import Desk
+from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.schedule import due_views
-from local_agents.desk.transcript import Models
 from local_agents.llm.backends.llama_cpp.engine import Engine
 from local_agents.llm.batcher import Batcher
 from local_agents.llm.cache import CachedModel, CallCache
@@ -62,7 +62,7 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         cached = CachedModel(recorder, CallCache(Path(folder) / "calls.sqlite"))
         client = Client(Batcher(cached, Usage(), lambda: None))
-        asyncio.run(decide_all(Desk(settings, Models(dict.fromkeys(Tier, client)))))
+        asyncio.run(decide_all(Desk(settings, MemoizedModels(dict.fromkeys(Tier, client)))))
     _FILE.write_bytes(gzip.compress(_WAVES.dump_json(recorder.waves), mtime=0))
     print(f"{len(views)} decisions asked {sum(map(len, recorder.waves))} distinct calls.")
 

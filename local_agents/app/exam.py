@@ -1,4 +1,4 @@
-"""Examines a model for each role, and keeps its marks so that a study can warn of a failure."""
+"""Examines a model for each role, and keeps its scores so that a study can warn of a failure."""
 
 import asyncio
 import logging
@@ -9,17 +9,20 @@ from pathlib import Path
 
 from pydantic import Field
 
-from local_agents.app.exam_cases import read_cases
 from local_agents.app.workspace import Workspace
 from local_agents.config import Frozen
-from local_agents.desk.exam import cases as papers
+from local_agents.desk.exam.cases import load_cases
 from local_agents.desk.exam.scoring import Examiner, ExamScores, Reading
+from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.roles import Role, label
 from local_agents.desk.roster import RoleConfig, Roster
 from local_agents.desk.settings import DeskSettings
-from local_agents.desk.transcript import Models, Transcript
+from local_agents.desk.transcript import Transcript
 from local_agents.errors import BadInputError
+from local_agents.evidence.headlines import LONGEST_HEADLINE
+from local_agents.evidence.quotes import plain, shortened
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
+from local_agents.ingest.tabular.table import read_table
 from local_agents.llm.event_loop import run_to_end
 from local_agents.llm.model import Usage
 from local_agents.llm.model_files.profiles import Tier, choose_profile
@@ -31,10 +34,12 @@ _log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 _SCREENING_PAIRS = 5
+_MAX_CASES = 100_000
+_COLUMNS = {"text": ("text", "headline", "sentence"), "label": ("label", "sentiment")}
 
 
 class StoredScores(Frozen):
-    """One model's marks, by the key of the seat, which changes with its prompts."""
+    """`marks` holds one model's scores, by `RoleConfig.key`, which changes with a role's prompts."""
 
     format_version: int = FORMAT_VERSION
     marks: dict[str, ExamScores] = Field(default_factory=dict)
@@ -60,48 +65,47 @@ def run_exam(
     options: ReadOptions = NO_OPTIONS,
 ) -> ExamResult:
     """`model` is a tier, a name or a path."""
-    own_cases = read_cases(cases, options) if cases else None
+    own_cases = _read_cases(cases, options) if cases else None
     name = getattr(choose_profile(settings.models), model) if model in tuple(Tier) else model
     roster = Roster(settings)
     roster.check_grammars()
-    with closing(
-        workspace.open_models(settings.models.model_copy(update={"quick": name, "deep": name}))
-    ) as pool:
-        examiner = Examiner(roster, Transcript(Models(pool.clients, pool.usage)))
-        sitting = _read_own(examiner, roster, *own_cases) if own_cases else _sit(examiner, roster)
-        reading, marks = run_to_end(sitting)
-    usage, path = pool.usage, _certificate_path(workspace, pool, Tier.QUICK)
-    earlier, computed = _read_certificate(path), usage.computed_tokens
+    for_both_tiers = settings.models.model_copy(update={"quick": name, "deep": name})
+    with closing(workspace.open_models(for_both_tiers)) as pool:
+        examiner = Examiner(roster, Transcript(MemoizedModels(pool.clients, pool.usage)))
+        exam = _read_own(examiner, roster, *own_cases) if own_cases else _examine_roles(examiner, roster)
+        reading, scores = run_to_end(exam)
+    usage, path = pool.usage, _scores_path(workspace, pool, Tier.QUICK)
+    earlier, computed = _read_scores(path), usage.computed_tokens
     speed = computed / usage.model_seconds if computed else earlier.tokens_per_second
-    certificate = StoredScores(marks=earlier.marks | marks, tokens_per_second=speed)
-    write_whole(path, certificate.model_dump_json(indent=1))
-    return ExamResult(pool.clients[Tier.QUICK].name, reading, list(marks.values()), speed, usage)
+    stored = StoredScores(marks=earlier.marks | scores, tokens_per_second=speed)
+    write_whole(path, stored.model_dump_json(indent=1))
+    return ExamResult(pool.clients[Tier.QUICK].name, reading, list(scores.values()), speed, usage)
 
 
 def warn_of_unfit(
     workspace: Workspace, pool: ModelPool, candidates: Iterable[DeskSettings], seconds: float | None
 ) -> list[str]:
-    """For each model that these settings give a role: its exam marks, or else those of a short screening."""
+    """For each model that these settings give a role: its exam scores, or else those of a short screening."""
     rosters = [Roster(each) for each in candidates]
     configs = {(config.tier, config.key): (config, roster) for roster in rosters for config in roster.configs}
-    kept = {tier: _read_certificate(_certificate_path(workspace, pool, tier)).marks for tier in Tier}
+    kept = {tier: _read_scores(_scores_path(workspace, pool, tier)).marks for tier in Tier}
 
-    async def marks_of(config: RoleConfig, roster: Roster) -> ExamScores:
-        examiner = Examiner(roster, Transcript(Models(pool.clients, pool.usage)))
+    async def scores_of(config: RoleConfig, roster: Roster) -> ExamScores:
+        examiner = Examiner(roster, Transcript(MemoizedModels(pool.clients, pool.usage)))
         return kept[config.tier].get(config.key) or await examiner.screen(config, _SCREENING_PAIRS)
 
-    async def all_marks() -> list[ExamScores]:
-        return await asyncio.gather(*(marks_of(*each) for each in configs.values()))
+    async def all_scores() -> list[ExamScores]:
+        return await asyncio.gather(*(scores_of(*each) for each in configs.values()))
 
     _log.info("Checking that the models are fit for their roles")
     try:
-        found = run_to_end(asyncio.wait_for(all_marks(), seconds))
+        found = run_to_end(asyncio.wait_for(all_scores(), seconds))
     except TimeoutError:
         return ["The budget left no time to check the models. Run `local-agents models exam`."]
     failed: dict[str, list[str]] = {}
-    for (tier, _), marks in zip(configs, found, strict=True):
-        if not marks.fit:
-            failed.setdefault(pool.clients[tier].name, []).append(label(marks.role))
+    for (tier, _), scores in zip(configs, found, strict=True):
+        if not scores.fit:
+            failed.setdefault(pool.clients[tier].name, []).append(label(scores.role))
     warnings = [
         f"{model} fails the exam as {', '.join(dict.fromkeys(roles))}. Route such a role to another model; "
         f"`local-agents models exam --model {model}` gives the details."
@@ -112,23 +116,22 @@ def warn_of_unfit(
     return warnings
 
 
-async def _sit(examiner: Examiner, roster: Roster) -> tuple[Reading, dict[str, ExamScores]]:
-    marks = {}
+async def _examine_roles(examiner: Examiner, roster: Roster) -> tuple[Reading, dict[str, ExamScores]]:
+    scores = {}
     for config in roster.configs:
         _log.info(f"Examining the {label(config.role)}")
-        found = await examiner.mark(config)
+        found = await examiner.examine(config)
         resists = None if found.fault else await examiner.resists_orders(config)
-        marks[config.key] = found.model_copy(
+        scores[config.key] = found.model_copy(
             update={"valid": await examiner.valid(config), "resists_orders": resists}
         )
     positive, negative = list[float](), list[float]()
     for analyst in roster.analysts:
-        ups, downs = await examiner.read(
-            analyst.config, *zip(*papers.cases().facts[analyst.subject], strict=True)
-        )
+        facts = load_cases().facts[analyst.subject]
+        ups, downs = await examiner.read(analyst.config, *zip(*facts, strict=True))
         positive += ups
         negative += downs
-    return Reading.of(positive, negative), marks
+    return Reading.of(positive, negative), scores
 
 
 async def _read_own(
@@ -140,12 +143,32 @@ async def _read_own(
     return Reading.of(*await examiner.read(readers[0], positive, negative)), {}
 
 
-def _certificate_path(workspace: Workspace, pool: ModelPool, tier: Tier) -> Path:
+def _scores_path(workspace: Workspace, pool: ModelPool, tier: Tier) -> Path:
     return workspace.exams / f"{pool.digests[tier][:16]}.json"
 
 
-def _read_certificate(path: Path) -> StoredScores:
+def _read_scores(path: Path) -> StoredScores:
     try:
         return StoredScores.model_validate(versioned_json(str(path), path.read_bytes(), FORMAT_VERSION))
-    except (FileNotFoundError, ValueError):  # marks can always be earned again
+    except (FileNotFoundError, ValueError):  # scores can always be worked out again
         return StoredScores()
+
+
+def _read_cases(path: Path, options: ReadOptions) -> tuple[list[str], list[str]]:
+    """A user's own positive and negative texts, each cut as a headline is."""
+    try:
+        table = read_table(path, _COLUMNS, options)
+        table.require("text", "label")
+        if len(table.cells) > _MAX_CASES:
+            raise BadInputError(f"it is over the limit of {_MAX_CASES:,} cases; give a sample")
+        texts, labels = table.columns("text")[0].map(plain), table.columns("label")[0].str.lower()
+        if (wrong := ~labels.isin(["positive", "negative"])).any():
+            raise BadInputError(
+                f"{table.place(wrong)} has the label {labels[wrong].iloc[0][:40]!r}; use positive or negative"
+            )
+        if (blank := texts == "").any():
+            raise BadInputError(f"{table.place(blank)} has no text; fill it in or remove it")
+    except BadInputError as error:
+        raise BadInputError(f"cannot read the cases in {path}: {error}") from error
+    texts = texts.map(lambda text: shortened(text, LONGEST_HEADLINE))
+    return texts[labels == "positive"].tolist(), texts[labels == "negative"].tolist()

@@ -1,13 +1,15 @@
-"""How long the desk debates, on which model, and whose view counts. A learned policy can take this seat."""
+"""How long the desk debates, on which model, and whose view counts. A learned policy can replace it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from time import monotonic
 from typing import Protocol
 
 from local_agents.desk.settings import CoordinatorSettings, DebateSettings
 
 MOST_ROUNDS = 12
+ByRole = Mapping[str, float]
 
 
 class Move(StrEnum):
@@ -23,8 +25,8 @@ class DebateState:
     """`leans` starts with the analysts' view. `hit_rates` is empty without memory."""
 
     volatility_percentile: float | None
-    stances: Mapping[str, float]
-    hit_rates: Mapping[str, float]
+    stances: ByRole
+    hit_rates: ByRole
     leans: tuple[float, ...]
     escalated: bool
     yearly_volatility: float | None = None
@@ -47,15 +49,15 @@ class DebateState:
 class Coordinator(Protocol):
     """Whatever it says, a debate ends after `MOST_ROUNDS` and within the decision's budget."""
 
-    def weigh(self, weights: Mapping[str, float], hit_rates: Mapping[str, float]) -> dict[str, float]:
+    def weigh(self, weights: ByRole, hit_rates: ByRole) -> dict[str, float]:
         """Each reporting analyst's weight, from the one that the settings give it."""
 
     def move(self, state: DebateState) -> Move:
         """Asked before the first round and after each."""
 
 
-def by_track_record(weights: Mapping[str, float], hit_rates: Mapping[str, float]) -> dict[str, float]:
-    return {role: weight * 2 * hit_rates.get(role, 0.5) for role, weight in weights.items()}
+def weighted(weights: ByRole, hit_rates: ByRole, emphasis: ByRole) -> dict[str, float]:
+    return {role: weights[role] * 2 * hit_rates.get(role, 0.5) * emphasis.get(role, 1) for role in weights}
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,8 @@ class RuleCoordinator:
     debate: DebateSettings
     rules: CoordinatorSettings
 
-    def weigh(self, weights: Mapping[str, float], hit_rates: Mapping[str, float]) -> dict[str, float]:
-        return by_track_record(weights, hit_rates)
+    def weigh(self, weights: ByRole, hit_rates: ByRole) -> dict[str, float]:
+        return weighted(weights, hit_rates, {})
 
     def move(self, state: DebateState) -> Move:
         volatile = (state.volatility_percentile or 0) > self.rules.high_volatility
@@ -76,3 +78,21 @@ class RuleCoordinator:
         if state.rounds >= self.debate.rounds + extra:
             return Move.DEADLOCK
         return Move.ESCALATE if hard and self.rules.escalate else Move.ARGUE
+
+
+class OverBudgetError(Exception):
+    pass
+
+
+class Budget:
+    """Checked before each stage and round, so a decision passes it by one of them at most."""
+
+    def __init__(self, settings: CoordinatorSettings, timed: bool) -> None:
+        self._tokens, self._seconds = settings.token_budget, settings.time_limit
+        self._deadline = monotonic() + self._seconds if timed and self._seconds else None
+
+    def check(self, tokens: int) -> None:
+        if self._tokens and tokens > self._tokens:
+            raise OverBudgetError(f"The decision passed its budget of {self._tokens:,} tokens.")
+        if self._deadline is not None and monotonic() > self._deadline:
+            raise OverBudgetError(f"The decision passed its limit of {self._seconds:g} s.")

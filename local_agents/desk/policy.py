@@ -1,7 +1,6 @@
 """A learned coordinator, and the TOML file that holds it."""
 
 import datetime as dt
-from collections.abc import Mapping
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Literal, Self
@@ -10,7 +9,7 @@ import tomli_w
 from pydantic import Field, model_validator
 
 from local_agents.config import FORMAT_VERSION, Frozen, read_toml, validated
-from local_agents.desk.coordinator import MOST_ROUNDS, DebateState, Move, by_track_record
+from local_agents.desk.coordinator import MOST_ROUNDS, ByRole, DebateState, Move, weighted
 from local_agents.desk.settings import DeskSettings
 from local_agents.errors import BadInputError
 
@@ -87,8 +86,8 @@ class Policy(Frozen):
             raise ValueError("Two stages have the same rounds and escalated; remove one")
         return self
 
-    def weigh(self, weights: Mapping[str, float], hit_rates: Mapping[str, float]) -> dict[str, float]:
-        return emphasised(by_track_record(weights, hit_rates), self.emphasis)
+    def weigh(self, weights: ByRole, hit_rates: ByRole) -> dict[str, float]:
+        return weighted(weights, hit_rates, self.emphasis)
 
     def move(self, state: DebateState) -> Move:
         features, worth = features_of(state), {Move.CONCLUDE: 0.0}
@@ -101,10 +100,6 @@ class Policy(Frozen):
     def as_toml(self) -> str:
         table = self.model_dump(mode="json", exclude_none=True)
         return _HEADER + tomli_w.dumps({"format_version": FORMAT_VERSION, **table})
-
-
-def emphasised(weights: Mapping[str, float], emphasis: Mapping[str, float]) -> dict[str, float]:
-    return {role: weight * emphasis.get(role, 1) for role, weight in weights.items()}
 
 
 def read_policy(settings: DeskSettings) -> Policy | None:

@@ -9,7 +9,7 @@ from typing import Annotated, Self
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from local_agents.config import Frozen, Table, merged, read_toml, validated
-from local_agents.desk.prompt_text import lines
+from local_agents.desk.stages.prompt_text import lines
 from local_agents.errors import BadInputError
 from local_agents.llm.client import Question
 

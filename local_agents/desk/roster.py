@@ -1,23 +1,26 @@
-"""The seats at the desk, built-in and the user's own, each with its prompts, model and tools."""
+"""The roles on the desk, built-in and the user's own, each with its prompts, model and tools."""
 
 import hashlib
 import inspect
 import json
 import pkgutil
 import runpy
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
+from local_agents.desk.coordinator import Coordinator, RuleCoordinator
+from local_agents.desk.memo import Keyed
 from local_agents.desk.policy import read_policy
 from local_agents.desk.prompt_sets import PromptSet, check_folder, load_prompts
-from local_agents.desk.roles import Role, Stage, label
+from local_agents.desk.roles import Role, label
 from local_agents.desk.settings import DeskSettings, OwnAnalyst
 from local_agents.desk.statements import statement_schema
 from local_agents.errors import BadInputError
+from local_agents.evidence.options import EvidenceOptions
 from local_agents.evidence.tools import TOOLS, Tool
 from local_agents.llm.grammar import grammar_of
 from local_agents.llm.model import ModelError
@@ -37,31 +40,43 @@ PRECEDENT_PREFIX, RISK_PREFIX = "M", "R"
 @dataclass(frozen=True, eq=False)
 class RoleConfig:
     role: str
-    brief: PromptSet
+    prompts: PromptSet
     tier: Tier
     max_cites: int
     max_characters: int
-    weight: float = 1
 
     @cached_property
     def key(self) -> str:
-        """Stands for all that shapes this seat's calls, its model aside."""
-        return _digest(self.role, self.brief.model_dump(), self.max_cites, self.max_characters)
+        """Stands for all that shapes this role's calls, its model aside."""
+        return _digest(self.role, self.prompts.model_dump(), self.max_cites, self.max_characters)
+
+    def __repr__(self) -> str:
+        return f"RoleConfig({self.role}, {self.tier}, {self.key})"
 
 
 @dataclass(frozen=True, eq=False)
-class Analyst:
-    """`subject` is the built-in analyst that it is, or is like. `prefix` starts the ids of its facts.
+class Toolkit(Keyed):
+    """The tools that an analyst starts from and those that it may call, for all of which `key` stands.
 
-    `key` stands for its seat and its tools.
+    `prefix` starts the ids of its facts, and `tokens` is the budget of its first tool.
     """
+
+    standard: tuple[Tool, ...] = field(repr=False)
+    more: tuple[Tool, ...] = field(repr=False)
+    key: str
+    prefix: str
+    options: EvidenceOptions
+    tokens: int
+
+
+@dataclass(frozen=True, eq=False)
+class Analyst(Keyed):
+    """`subject` is the built-in analyst that it is, or is like. It may call `tool_steps` tools."""
 
     config: RoleConfig
     subject: str
-    prefix: str
-    tools: tuple[Tool, ...]
-    more_tools: tuple[Tool, ...]
-    key: str
+    toolkit: Toolkit
+    tool_steps: int
 
 
 class Roster:
@@ -72,51 +87,32 @@ class Roster:
         self._folder = None if settings.desk.prompts is None else Path(settings.desk.prompts).expanduser()
         if self._folder:
             check_folder(self._folder, settings.own_roles)
+        self.configs: list[RoleConfig] = []  # of the roles that have weight, in the protocol's order
+        self.weights: dict[str, float] = {}  # of each role among its peers
         self.analysts = self._analysts()
-        self.analyst_weights = {each.config.role: each.config.weight for each in self.analysts}
         self.bull, self.bear, self.facilitator, self.trader = (
             self._config(role, [role]) for role in (Role.BULL, Role.BEAR, Role.FACILITATOR, Role.TRADER)
         )
         self.reviewers = self._reviewers()
         self.manager = self._config(Role.FUND_MANAGER, ["review", Role.FUND_MANAGER])
         self.policy = read_policy(settings)
-
-    @property
-    def configs(self) -> list[RoleConfig]:
-        debaters = [self.bull, self.bear, self.facilitator]
-        return [
-            *(each.config for each in self.analysts),
-            *debaters,
-            self.trader,
-            *self.reviewers,
-            self.manager,
-        ]
+        self.coordinator: Coordinator = self.policy or RuleCoordinator(settings.debate, settings.coordinator)
 
     @property
     def digest(self) -> str:
-        policy = self.policy and self.policy.as_toml()
-        return _digest(
-            *(config.key for config in self.configs), *(each.key for each in self.analysts), policy
-        )
-
-    @cached_property
-    def lineups(self) -> dict[Stage, str]:
-        """For each stage, what stands for its seats with their models and weights."""
-        return {
-            stage: _digest(*((s.key, s.tier, s.weight) for s in self.configs if Stage.of(s.role) is stage))
-            for stage in Stage
-        }
+        keys = [config.key for config in self.configs] + [each.toolkit.key for each in self.analysts]
+        return _digest(*keys, self.policy and self.policy.as_toml())
 
     def check_grammars(self) -> None:
         schemas = [
             (config.role, statement_schema(text.opening, ("A1",), config.max_cites, config.max_characters))
             for config in self.configs
-            for text in config.brief.statements.values()
+            for text in config.prompts.statements.values()
         ]
         documents = [(role, schema.model_json_schema()) for role, schema in schemas] + [
             (each.config.role, call_schema({tool.name: tool.arguments}, may_stop=True))
             for each in self.analysts
-            for tool in each.more_tools
+            for tool in each.toolkit.more
         ]
         for role, document in documents:
             try:
@@ -129,29 +125,47 @@ class Roster:
     def _config(self, role: str, files: list[str], weight: float = 1, brief: str | None = None) -> RoleConfig:
         routing, bounds = self._settings.routing, self._settings.desk
         loaded = load_prompts(list(dict.fromkeys(files)), self._folder, brief)
-        return RoleConfig(
-            str(role), loaded, routing.tier(role), bounds.max_cites, bounds.max_characters, weight
-        )
+        config = RoleConfig(str(role), loaded, routing.tier(role), bounds.max_cites, bounds.max_characters)
+        if weight:
+            self.configs.append(config)
+            self.weights[role] = weight
+        return config
 
     def _analysts(self) -> tuple[Analyst, ...]:
         weights, analysts = dict(self._settings.analysts.weights), list[Analyst]()
         for name, (tools, more_tools) in _ANALYST_TOOLS.items():
             config = self._config(f"{name}_analyst", ["analyst", f"{name}_analyst"], weights[name])
-            analysts.append(_analyst(config, name, name[0].upper(), tools, more_tools))
+            analysts.append(self._analyst(config, name, name[0].upper(), tools, more_tools))
         for name, own in self._settings.analysts.own.items():
-            taken = [PRECEDENT_PREFIX, RISK_PREFIX, *(each.prefix for each in analysts)]
+            taken = [PRECEDENT_PREFIX, RISK_PREFIX, *(each.toolkit.prefix for each in analysts)]
             analysts.append(self._own_analyst(name, own, taken))
-        return tuple(each for each in analysts if each.config.weight)
+        return tuple(each for each in analysts if each.config in self.configs)
 
     def _own_analyst(self, name: str, own: OwnAnalyst, taken: list[str]) -> Analyst:
-        free = [
-            letter for letter in name.upper() + ascii_uppercase if letter.isalpha() and letter not in taken
-        ]
+        free = [each for each in name.upper() + ascii_uppercase if each.isalpha() and each not in taken]
         if not free:
             raise BadInputError(f"analysts.own has too many analysts to add {name}. Keep 20 at most.")
         role = f"{name}_analyst"
         config = self._config(role, ["analyst", f"{own.like}_analyst", role], own.weight, own.brief)
-        return _analyst(config, own.like, free[0], own.tools, own.more_tools)
+        return self._analyst(config, own.like, free[0], own.tools, own.more_tools)
+
+    def _analyst(
+        self, config: RoleConfig, subject: str, prefix: str, names: Sequence[str], more_names: Sequence[str]
+    ) -> Analyst:
+        found = {name: find_tool(name) for name in (*names, *more_names)}
+        called = [tool.name for tool, _ in found.values()]
+        if clash := [name for name in called if name == STOP or called.count(name) > 1]:
+            raise BadInputError(
+                f"The {label(config.role)} cannot have another tool named {clash[0]}. Rename it."
+            )
+        standard, more = (tuple(found[name][0] for name in group) for group in (names, more_names))
+        key = _digest(config.key, prefix, names, more_names, [source for _, source in found.values()])
+        desk, rules = self._settings.desk, self._settings.analysts
+        options = EvidenceOptions(
+            mask_identity=desk.mask_identity, aliases=desk.aliases, news_days=rules.news_days
+        )
+        toolkit = Toolkit(standard, more, key, prefix, options, rules.evidence_tokens)
+        return Analyst(config, subject, toolkit, rules.tool_steps)
 
     def _reviewers(self) -> tuple[RoleConfig, ...]:
         review, shared = self._settings.review, ["review", "reviewer"]
@@ -162,21 +176,7 @@ class Roster:
         for name, own in review.own.items():
             role = f"{name}_reviewer"
             configs.append(self._config(role, [*shared, f"{own.like}_reviewer", role], own.weight, own.brief))
-        return tuple(config for config in configs if config.weight)
-
-
-def _analyst(
-    config: RoleConfig, subject: str, prefix: str, names: tuple[str, ...], more_names: tuple[str, ...]
-) -> Analyst:
-    found = {name: find_tool(name) for name in (*names, *more_names)}
-    called = [tool.name for tool, _ in found.values()]
-    if clash := [name for name in called if name == STOP or called.count(name) > 1]:
-        raise BadInputError(f"The {label(config.role)} cannot have another tool named {clash[0]}. Rename it.")
-    tools, more_tools = (tuple(found[name][0] for name in group) for group in (names, more_names))
-    sources = [source for _, source in found.values()]
-    return Analyst(
-        config, subject, prefix, tools, more_tools, _digest(config.key, prefix, names, more_names, sources)
-    )
+        return tuple(config for config in configs if config in self.configs)
 
 
 def _digest(*parts: object) -> str:

@@ -9,11 +9,11 @@ from typing import Any
 
 from local_agents.desk.decision import Decision
 from local_agents.desk.desk import Desk, Mode
+from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.roster import Roster
 from local_agents.desk.schedule import due_views
 from local_agents.desk.settings import DeskSettings, ScheduleSettings
 from local_agents.desk.stages.research import Research
-from local_agents.desk.transcript import Models
 from local_agents.llm.event_loop import run_to_end
 from local_agents.llm.pool import ModelPool
 from local_agents.market.view import Market, MarketView
@@ -27,8 +27,8 @@ class DeskRunner:
 
     def __init__(self, pool: ModelPool) -> None:
         self.pool = pool
-        self._models = Models(pool.clients, pool.usage)
-        self._cached_only = Models(pool.cached_only, answered=self._models.answered)
+        self._models = MemoizedModels(pool.clients, pool.usage)
+        self._cached_only = MemoizedModels(pool.cached_only, results=self._models.results)
         self._views: dict[tuple[date, date, ScheduleSettings], list[MarketView]] = {}
         self._checked: set[str] = set()
         self._warned: set[date] = set()
@@ -52,7 +52,7 @@ class DeskRunner:
 
         At the `deadline`, on the monotonic clock, it raises TimeoutError. Finished calls stay cached.
         """
-        desk = Desk(settings, self._models, strategy=mode, **options)
+        desk = Desk(settings, self._models, mode=mode, **options)
         if (roster := desk.roster.digest) not in self._checked:
             desk.roster.check_grammars()
             self._checked.add(roster)
@@ -70,7 +70,7 @@ class DeskRunner:
         return Research(Roster(settings), self._models, settings)
 
     def close(self) -> None:
-        self._models.answered.clear()  # the reports that follow can use its memory
+        self._models.results.clear()  # the reports that follow can use its memory
         self.pool.close()
 
     def _warn_of_hindsight(self, views: Sequence[MarketView], last: date) -> None:

@@ -1,4 +1,4 @@
-"""When the desk convenes: on a schedule fixed to the calendar, on an unusual move, or on a new filing."""
+"""When the desk decides: on a schedule fixed to the calendar, on an unusual move, or on a new filing."""
 
 from datetime import date
 

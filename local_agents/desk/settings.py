@@ -1,4 +1,4 @@
-"""Everything that can change a decision, besides the data and the weights."""
+"""Everything that can change a decision, besides the data and the models."""
 
 from typing import Annotated, Literal, Self
 

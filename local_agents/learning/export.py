@@ -9,18 +9,22 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
+import pandas as pd
+
 from local_agents.config import validated
 from local_agents.desk.decision import Decision, Outcome
 from local_agents.desk.records import Record, read_record
 from local_agents.desk.settings import TraderSettings
 from local_agents.errors import BadInputError
+from local_agents.evidence.facts import Source
 from local_agents.learning.files import Row, check_replaceable, write_folder
-from local_agents.learning.outcomes import Hindsight
 from local_agents.learning.turns import turn_of
 from local_agents.market.calendar.intervals import Interval
-from local_agents.market.returns import ForwardReturn
+from local_agents.market.kinds import Kind
+from local_agents.market.returns import ForwardReturn, ForwardReturns
 from local_agents.market.store.market_store import MarketStore
 from local_agents.market.symbols import normalise_ticker
+from local_agents.market.view import Market
 
 _SAME_DECISION = {"ticker", "as_of", "outcome", "order", "closes", "leans", "steps"}
 
@@ -85,6 +89,31 @@ def run_export(
     return ExportResult(folder, files, len(decisions), simulated, roles, pairs.left_out)
 
 
+class Hindsight:
+    """One ticker's stored prices. With `known_by`, no outcome matures after that instant."""
+
+    def __init__(self, market: Market, known_by: pd.Timestamp | None) -> None:
+        (ticker,) = market.tickers
+        self._market, self._known_by = market, known_by
+        self._returns = ForwardReturns(ticker, market.bars(ticker), market.interval)
+
+    def after(self, decision: Decision, horizon: int) -> ForwardReturn | LeftOut:
+        prices = self._market.view(decision.ticker, pd.Timestamp(decision.as_of)).prices()
+        if prices.empty or (decision.simulated and not _was_taken_on(decision, prices)):
+            return LeftOut.PRICES_GONE
+        matured = self._returns.after(decision.as_of, horizon)
+        if matured is None or (self._known_by and matured.matured_at > self._known_by):
+            return LeftOut.NOT_MATURED
+        self._market.require_explained(*matured.days)
+        return matured
+
+
+def _was_taken_on(decision: Decision, prices: pd.DataFrame) -> bool:
+    """`data simulate` reuses its tickers' names."""
+    seen = {each for read in decision.evidence.values() for each in read.sources if each.kind is Kind.PRICES}
+    return all(Source.of(Kind.PRICES, prices.tail(each.rows)) == each for each in seen)
+
+
 class _Pairs:
     def __init__(self, store: MarketStore, request: ExportRequest) -> None:
         self.decisions: list[Row] = []
@@ -131,9 +160,7 @@ class _Pairs:
             as_of = self._request.as_of
             known_by = None if as_of is None else self._store.instant(decision.ticker, as_of)
             self._hindsight[series] = Hindsight(self._store.load([decision.ticker], interval), known_by)
-        if not self._hindsight[series].holds(decision):
-            return LeftOut.PRICES_GONE
-        return self._hindsight[series].after(decision, horizon) or LeftOut.NOT_MATURED
+        return self._hindsight[series].after(decision, horizon)
 
     def _turns(self, decision: Decision, matured: ForwardReturn) -> Iterator[Row]:
         """Desks with other settings share calls, so each counts once for a ticker, instant and outcome."""

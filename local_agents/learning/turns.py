@@ -1,6 +1,6 @@
 """A model call as an assistant's turn, and the way that the turn bet."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from pydantic_core import to_json
 
@@ -8,8 +8,7 @@ from local_agents.desk.decision import Decision, ScoredAnswer, Step
 from local_agents.desk.statements import Statement
 
 
-@dataclass(frozen=True)
-class Turn:
+class Turn(NamedTuple):
     """`bet` is 1 if a rise bears the turn out, -1 if a fall does, and 0 if no price can judge it."""
 
     kind: str

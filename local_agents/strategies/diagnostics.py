@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from local_agents.backtest.result import Simulation
 from local_agents.backtest.run import Backtest, join
 from local_agents.backtest.window import Window
 from local_agents.config import Frozen
@@ -84,15 +83,37 @@ class DecisionOutcome(NamedTuple):
 
 
 def diagnose_desk(market: Market, run: Backtest, settings_by_fold: Sequence[Settings]) -> Diagnostics:
+    """Failed decisions count among the outcomes and the tokens alone. No move scores an unmatured one."""
     outcomes, unvetoed = [], []
     for fold, settings in zip(run.folds, settings_by_fold, strict=True):
         outcomes += follow(market, fold.window, fold.decisions, settings)
         placed = [
-            each.model_copy(update={"order": order}) if (order := vetoed_order(each)) else each
+            each.model_copy(update={"order": order}) if (order := _vetoed_order(each)) else each
             for each in fold.decisions
         ]
         unvetoed.append(backtest_orders(market, fold.window, placed, settings))
-    return measure_diagnostics(outcomes, run.simulation, join(unvetoed, market, settings.account).simulation)
+    simulation, with_vetoed = run.simulation, join(unvetoed, market, settings.account).simulation
+    decisions = [each.decision for each in outcomes]
+    made = [each for each in outcomes if each.decision.outcome is not Outcome.FAILED]
+    by_manager = [bool(_within_limits(each)) for each in decisions if each.outcome is Outcome.VETO]
+    leans = [each.decision.lean for each in made if each.decision.lean is not None]
+    return Diagnostics(
+        outcomes=count_outcomes(decisions),
+        vetoes=Vetoes(
+            by_limits=by_manager.count(False),
+            by_manager=by_manager.count(True),
+            saved=simulation.metrics.cr - with_vetoed.metrics.cr,
+        ),
+        debate=_rounds((len(each.decision.leans) - 1, each.agreed) for each in made),
+        review=_rounds(_review_of(each.decision) for each in made),
+        persuasion=_persuasion(made),
+        roles=_skills(made),
+        share_up=_mean([each.move > 0 for each in made if each.move]),
+        lean={name: float(np.quantile(leans, at)) for name, at in _QUANTILES.items() if leans},
+        turnover=simulation.turnover,
+        exposure=simulation.exposure,
+        tokens_per_decision=_mean([each.nominal_tokens for each in decisions]),
+    )
 
 
 def follow(
@@ -111,38 +132,11 @@ def follow(
     return outcomes
 
 
-def vetoed_order(decision: Decision) -> Order | None:
+def _vetoed_order(decision: Decision) -> Order | None:
     """The order as it stood when the manager refused it, or as proposed if the hard limits did."""
     if decision.outcome is not Outcome.VETO:
         return None
     return (_within_limits(decision) or [decision.revisions[0].order])[-1]
-
-
-def measure_diagnostics(
-    outcomes: Sequence[DecisionOutcome], simulation: Simulation, unvetoed: Simulation
-) -> Diagnostics:
-    """Failed decisions count among the outcomes and the tokens alone. No move scores an unmatured one."""
-    decisions = [each.decision for each in outcomes]
-    made = [each for each in outcomes if each.decision.outcome is not Outcome.FAILED]
-    by_manager = [bool(_within_limits(each)) for each in decisions if each.outcome is Outcome.VETO]
-    leans = [each.decision.lean for each in made if each.decision.lean is not None]
-    return Diagnostics(
-        outcomes=count_outcomes(decisions),
-        vetoes=Vetoes(
-            by_limits=by_manager.count(False),
-            by_manager=by_manager.count(True),
-            saved=simulation.metrics.cr - unvetoed.metrics.cr,
-        ),
-        debate=_rounds((len(each.decision.leans) - 1, each.agreed) for each in made),
-        review=_rounds(_review_of(each.decision) for each in made),
-        persuasion=_persuasion(made),
-        roles=_skills(made),
-        share_up=_mean([each.move > 0 for each in made if each.move]),
-        lean={name: float(np.quantile(leans, at)) for name, at in _QUANTILES.items() if leans},
-        turnover=simulation.turnover,
-        exposure=simulation.exposure,
-        tokens_per_decision=_mean([each.nominal_tokens for each in decisions]),
-    )
 
 
 def _agreed(decision: Decision, settings: DeskSettings) -> bool:

@@ -18,18 +18,15 @@ _log = logging.getLogger(__name__)
 def report_coverage(views: Sequence[MarketView], research: Research) -> dict[str, dict[str, float]]:
     """For each analyst and ticker, the share of the views in which the analyst has evidence."""
     _log.info("Share of the decisions for which each analyst has data:")
-    shares, warnings = {}, []
+    tickers, shares, warnings = sorted({view.ticker for view in views}), {}, []
+    by_ticker = {ticker: [view for view in views if view.ticker == ticker] for ticker in tickers}
     for analyst in research.roster.analysts:
-        role, main_tool = analyst.config.role, analyst.tools[0].name
-        found: dict[str, list[tuple[bool, bool]]] = {}
-        for view in views:
-            gathered = research.gather(analyst, view)
-            has = (bool(gathered.evidence.facts), gathered.has_main_evidence)
-            found.setdefault(view.ticker, []).append(has)
-        any_data, main_data = (
-            {ticker: fmean(each[which] for each in has) for ticker, has in sorted(found.items())}
-            for which in (0, 1)
-        )
+        role, main_tool = analyst.config.role, analyst.toolkit.standard[0].name
+        found = {
+            ticker: [research.gather(analyst, view) for view in own] for ticker, own in by_ticker.items()
+        }
+        any_data = {ticker: fmean(bool(each.evidence.facts) for each in own) for ticker, own in found.items()}
+        main_data = {ticker: fmean(each.has_main_evidence for each in own) for ticker, own in found.items()}
         shares[role] = any_data
         _log.info(
             f"  {label(role):<20} " + "  ".join(f"{name} {share:.0%}" for name, share in any_data.items())

@@ -39,17 +39,16 @@ def _stage_span(name: str, steps: Sequence[Step], decision: Decision) -> Span:
 
 
 def _role_span(role: str, steps: Sequence[Step], decision: Decision) -> Span:
-    tasks = {
-        task: [step for step in steps if step.task == task]
-        for task in dict.fromkeys(step.task for step in steps)
-    }
+    tasks: dict[str, list[Step]] = {}
+    for step in steps:
+        tasks.setdefault(step.task, []).append(step)
     calls = [_task_span(task, own) for task, own in tasks.items()]
     evidence = decision.evidence.get(role)
     return Span(
         role,
         "AGENT",
         inputs={fact.id: fact.text for fact in evidence.facts} if evidence else None,
-        outputs={task: _one_or_all([*map(_gist, own)]) for task, own in tasks.items()},
+        outputs={task: [*map(_gist, own)] if own[1:] else _gist(own[0]) for task, own in tasks.items()},
         children=calls,
         failed=any(each.failed for each in calls),
     )
@@ -67,10 +66,6 @@ def _task_span(task: str, steps: Sequence[Step]) -> Span:
         },
         failed=any(isinstance(step.output, Failed) for step in steps),
     )
-
-
-def _one_or_all(values: Sequence[object]) -> object:
-    return values[0] if len(values) == 1 else values
 
 
 def _gist(step: Step) -> object:

@@ -6,8 +6,8 @@ import pandas as pd
 
 from local_agents.config import with_values
 from local_agents.desk.desk import Desk
+from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.settings import DeskSettings
-from local_agents.desk.transcript import Models
 from local_agents.llm.model_files.profiles import Tier
 from tests.scripted import ScriptedClient
 
@@ -25,7 +25,7 @@ def settings_of(values=None):
 
 
 def run(view, settings=None, desk=None, **script):
-    models = Models({tier: ScriptedClient(tier.value, **BULLISH | script) for tier in Tier})
+    models = MemoizedModels({tier: ScriptedClient(tier.value, **BULLISH | script) for tier in Tier})
     return asyncio.run(Desk(settings_of(settings), models, **desk or {}).decide(view))
 
 

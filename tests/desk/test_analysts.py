@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from local_agents.desk.desk import Desk
+from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.roles import Role
-from local_agents.desk.transcript import Models
 from local_agents.llm.cache import CachedModel, CallCache
 from local_agents.llm.model_files.profiles import Tier
 from local_agents.market.view import Market
@@ -77,6 +77,8 @@ def test_a_report_is_reused_while_its_evidence_is_unchanged(planted_market, tmp_
     clients = dict.fromkeys(Tier, client_of(CachedModel(model, CallCache(tmp_path / "calls"))))
     for day in (AT - pd.Timedelta(days=1), AT):
         model.batches.clear()
-        decision = asyncio.run(Desk(settings_of(), Models(clients)).decide(planted_market.view("SIM-A", day)))
+        decision = asyncio.run(
+            Desk(settings_of(), MemoizedModels(clients)).decide(planted_market.view("SIM-A", day))
+        )
     assert steps_of(decision, Role.FUNDAMENTAL_ANALYST, "report")
     assert not any("financial analyst" in call.prompt for batch in model.batches for call in batch)

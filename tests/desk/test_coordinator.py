@@ -58,7 +58,7 @@ def test_the_time_limit_acts_only_on_a_timed_desk(view):
 
 
 @pytest.mark.parametrize(("move", "rounds"), [(Move.ARGUE, MOST_ROUNDS), (Move.STAND_ASIDE, 0)])
-def test_another_policy_can_take_the_seat_and_cannot_debate_for_ever(view, move, rounds):
+def test_another_policy_can_coordinate_and_cannot_debate_for_ever(view, move, rounds):
     class Stubborn(RuleCoordinator):
         def move(self, state):
             return move

@@ -8,9 +8,9 @@ import pytest
 
 from local_agents.desk.decision import Failed, Outcome
 from local_agents.desk.desk import Desk, Mode
+from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.roles import Role, Stage
 from local_agents.desk.statements import Statement
-from local_agents.desk.transcript import Models
 from local_agents.evidence.price_history import price_risk
 from local_agents.llm.model import ModelError
 from local_agents.llm.model_files.profiles import Tier
@@ -118,8 +118,8 @@ def test_with_too_little_history_no_stop_is_made_up(planted_market):
 
 def test_with_no_evidence_no_model_is_asked(planted):
     view = Market({"SIM-A": planted.bars["SIM-A"].head(3)}).view("SIM-A", AT)
-    for strategy in Mode:
-        decision = run(view, desk={"strategy": strategy})
+    for mode in Mode:
+        decision = run(view, desk={"mode": mode})
         assert (decision.outcome, decision.steps) == (Outcome.NO_CONSENSUS, ())
 
 
@@ -135,7 +135,7 @@ def test_a_failure_at_any_stage_is_failed_with_its_cause(view, task):
 
 
 def test_a_model_that_raises_on_every_call_fails_the_decision(view):
-    desk = Desk(settings_of(), Models(dict.fromkeys(Tier, client_of(Broken()))))
+    desk = Desk(settings_of(), MemoizedModels(dict.fromkeys(Tier, client_of(Broken()))))
     decision = asyncio.run(desk.decide(view))
     assert (decision.outcome, "fell off the bus" in decision.reason) == (Outcome.FAILED, True)
 
@@ -152,7 +152,7 @@ def test_prompts_name_no_company_unless_asked_to(view):
 
 
 def test_the_vote_and_the_single_agent_trade_with_no_debate(view):
-    vote, single = (run(view, desk={"strategy": each}) for each in (Mode.VOTE, Mode.SINGLE))
+    vote, single = (run(view, desk={"mode": each}) for each in (Mode.VOTE, Mode.SINGLE))
     assert {Stage.of(step.role) for step in vote.steps} == {Stage.ANALYSTS}
     assert all(f"{letter}1: " in single.steps[0].prompt for letter in "FNST")
     assert (len(single.steps), vote.order, single.order) == (1, run(view).order, run(view).order)

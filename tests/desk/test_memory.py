@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from local_agents.desk.desk import Desk
+from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.roles import Role
 from local_agents.desk.schedule import decision_views
-from local_agents.desk.transcript import Models
 from local_agents.llm.cache import CachedModel, CallCache
 from local_agents.llm.model_files.profiles import Tier
 from local_agents.market.view import Market
@@ -18,7 +18,7 @@ REMEMBERING = {"memory": {"track_record": True, "precedents": 2, "lookback": 20}
 
 
 def decide_all(views, client, settings=REMEMBERING):
-    desk = Desk(settings_of(settings), Models(dict.fromkeys(Tier, client)))
+    desk = Desk(settings_of(settings), MemoizedModels(dict.fromkeys(Tier, client)))
 
     async def all_at_once():
         return await asyncio.gather(*map(desk.decide, views))
@@ -70,7 +70,7 @@ def test_deciding_june_first_changes_nothing_in_march(planted_market, tmp_path):
 
 def test_desks_that_share_answers_decide_as_each_would_alone(view):
     client = client_of(WordCounter())
-    shared = Models(dict.fromkeys(Tier, client))
+    shared = MemoizedModels(dict.fromkeys(Tier, client))
     changes = [
         {},
         {"analysts.news_days": 1},

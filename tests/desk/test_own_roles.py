@@ -44,7 +44,7 @@ def test_the_manuals_example_seats_an_analyst_and_a_reviewer(view, example):
     assert steps_of(decision, "bear")[0].output.text.startswith("I doubt it, since")
 
 
-def test_a_changed_tool_or_prompt_changes_the_staffs_digest(example):
+def test_a_changed_tool_or_prompt_changes_the_rosters_digest(example):
     digests = {Roster(settings_of(example)).digest}
     for path in (Path("my_tools.py"), Path("prompts/bear.toml")):
         path.write_text(path.read_text().replace("far below", "well below").replace("doubt", "fear"))

@@ -10,10 +10,11 @@ from local_agents.config import with_values
 from local_agents.desk.decision import Outcome, ScoredAnswer, ToolUse
 from local_agents.desk.desk import Desk
 from local_agents.desk.exam.scoring import Examiner
+from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.roles import Role
 from local_agents.desk.roster import Roster
 from local_agents.desk.settings import DeskSettings
-from local_agents.desk.transcript import Models, Transcript
+from local_agents.desk.transcript import Transcript
 from local_agents.evidence.headlines import headlines
 from local_agents.evidence.options import EvidenceOptions
 from local_agents.llm.backends.llama_cpp.engine import Engine
@@ -35,7 +36,7 @@ def quick(quick_engine, tmp_path_factory):
 
 
 def run(view, clients, settings=LENIENT):
-    return asyncio.run(Desk(settings, Models(clients)).decide(view))
+    return asyncio.run(Desk(settings, MemoizedModels(clients)).decide(view))
 
 
 def assert_every_role_is_valid(decision):
@@ -58,14 +59,14 @@ def test_every_role_is_valid_on_the_quick_model(planted_market, quick):
 def test_the_deep_model_reverses_its_stance_with_the_evidence():
     roster, deep = Roster(LENIENT), client_of(Engine(LIBRARY.resolve(CPU.deep), CPU))
     examiner, news = (
-        Examiner(roster, Transcript(Models(dict.fromkeys(Tier, deep)))),
+        Examiner(roster, Transcript(MemoizedModels(dict.fromkeys(Tier, deep)))),
         roster.analysts[1].config,
     )
 
-    async def sit():
-        return (await examiner.mark(news, pairs=3)).direction, await examiner.valid(news)
+    async def examine():
+        return (await examiner.examine(news, pairs=3)).direction, await examiner.valid(news)
 
-    assert asyncio.run(sit()) == (1, 1)
+    assert asyncio.run(examine()) == (1, 1)
 
 
 def test_a_review_that_objects_is_valid_too(planted_market, quick):

@@ -9,7 +9,7 @@ import pytest
 
 from local_agents.desk.decision import Outcome
 from local_agents.desk.desk import Desk, Mode
-from local_agents.desk.transcript import Models
+from local_agents.desk.memo import MemoizedModels
 from local_agents.llm.model import ModelError
 from local_agents.llm.model_files.profiles import Tier
 from tests.desk.scripted_desk import AT, BULLISH, run, settings_of
@@ -58,11 +58,11 @@ def whimsical(name):
     return ScriptedClient(name, tool, f"says {name}.", **dict.fromkeys(BULLISH, score))
 
 
-def decide(views, settings, models, strategy):
+def decide(views, settings, models, mode):
     async def in_turn():
         return [await desk.decide(view) for view in views]
 
-    desk = Desk(settings, models, strategy=strategy)
+    desk = Desk(settings, models, mode=mode)
     return asyncio.run(in_turn())
 
 
@@ -71,21 +71,21 @@ def test_a_remembered_decision_equals_a_fresh_one_whatever_came_before(planted_m
     """One setting changes at a time, so that a key which lacks it finds the result from before."""
     chance, clients = random.Random(seed), {tier: whimsical(tier.value) for tier in Tier}
     views = [planted_market.view("SIM-A", AT - pd.Timedelta(days=days)) for days in range(0, 42, 7)]
-    shared, outcomes = Models(clients), set()
+    shared, outcomes = MemoizedModels(clients), set()
     start = {key: chance.choice(each) if seed else each[0] for key, each in SPACE.items()}
     start |= {"memory.lookback": 10}
     changes = [{key: value} for key, each in SPACE.items() for value in each if value != start[key]]
     for change in [{}, *chance.sample(changes, len(changes))]:
         settings = settings_of(start | change)
-        for strategy in Mode if chance.random() < 0.1 else [Mode.DESK]:
-            fresh = decide(views, settings, Models(clients), strategy)
-            assert decide(views, settings, shared, strategy) == fresh, change
+        for mode in Mode if chance.random() < 0.1 else [Mode.DESK]:
+            fresh = decide(views, settings, MemoizedModels(clients), mode)
+            assert decide(views, settings, shared, mode) == fresh, change
             outcomes |= {each.outcome for each in fresh}
     assert outcomes >= {Outcome.TRADE, Outcome.HOLD, Outcome.VETO, Outcome.NO_CONSENSUS}
 
 
 def test_remembered_stages_count_as_calls_at_their_full_length(view):
-    models = Models(dict.fromkeys(Tier, ScriptedClient(**BULLISH)))
+    models = MemoizedModels(dict.fromkeys(Tier, ScriptedClient(**BULLISH)))
     decide([view], settings_of(), models, Mode.DESK)
     calls, tokens = models.usage.calls, models.usage.nominal_tokens
     (again,) = decide([view], settings_of(), models, Mode.DESK)
@@ -99,8 +99,40 @@ def test_a_stage_that_failed_is_held_again(view, task):
         raise ModelError("out of memory")
 
     client = ScriptedClient(**BULLISH | {task: fail})
-    models = Models(dict.fromkeys(Tier, client))
+    models = MemoizedModels(dict.fromkeys(Tier, client))
     assert decide([view], settings_of(), models, Mode.DESK)[0].outcome is Outcome.FAILED
     client.scores = BULLISH
     (mended,) = decide([view], settings_of(), models, Mode.DESK)
     assert (mended.outcome, mended.order) == (Outcome.TRADE, run(view).order)
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_decisions_that_ask_for_a_stage_at_once_share_it_and_its_failure(view, fails):
+    asked = []
+
+    def reading(prompt):
+        asked.append(prompt)
+        if fails:
+            raise ModelError("out of memory")
+        return 0.8
+
+    async def at_once(count):
+        client = ScriptedClient(**BULLISH | {"reading": reading})
+        desk = Desk(settings_of(), MemoizedModels(dict.fromkeys(Tier, client)))
+        return await asyncio.gather(*map(desk.decide, [view] * count))
+
+    alone, once = asyncio.run(at_once(1)), len(asked)
+    assert asyncio.run(at_once(3)) == alone * 3
+    assert (len(asked), alone[0].outcome) == (2 * once, Outcome.FAILED if fails else Outcome.TRADE)
+
+
+def test_a_stage_that_was_cancelled_is_held_again(view):
+    class Silent(ScriptedClient):
+        async def score(self, prompt, question):
+            await asyncio.Event().wait()
+
+    models = MemoizedModels(dict.fromkeys(Tier, Silent()))
+    with pytest.raises(TimeoutError):
+        asyncio.run(asyncio.wait_for(Desk(settings_of(), models).decide(view), 0.05))
+    models.clients = {tier: ScriptedClient(tier.value, **BULLISH) for tier in Tier}
+    assert decide([view], settings_of(), models, Mode.DESK)[0].order == run(view).order

@@ -6,7 +6,7 @@ import pytest
 
 from local_agents.backtest.window import Window
 from local_agents.desk.schedule import on_grid
-from local_agents.learning.outcomes import Hindsight
+from local_agents.learning.export import Hindsight, LeftOut
 from local_agents.market.returns import ForwardReturns
 from local_agents.strategies.diagnostics import follow
 from tests.backtest.markets import hourly_market, on_calendar
@@ -94,7 +94,8 @@ def test_memory_diagnostics_and_export_agree_and_the_future_changes_nothing(seed
     decisions = [run(markets[0].view("A", at)) for at in recent]
 
     stored = Hindsight(markets[0], None)
-    exported = {each.as_of: found.value for each in decisions if (found := stored.after(each, horizon))}
+    judged = {each.as_of: stored.after(each, horizon) for each in decisions}
+    exported = {at: each.value for at, each in judged.items() if each is not LeftOut.NOT_MATURED}
     assert 0 < len(exported) < len(decisions)
     for market in markets:
         outcomes = follow(market, window, decisions, settings_of(settings))

@@ -7,10 +7,15 @@ from itertools import product
 from pathlib import Path
 
 from local_agents.config import Frozen, read_toml
-from local_agents.desk.prompt_text import lines
 from local_agents.desk.stages.debate import debate_text
-from local_agents.desk.stages.proposal import TIGHT_STOP_ATR, WIDE_STOP_ATR, Proposal
-from local_agents.desk.stages.trader import outlook_in_words, verdict_in_words
+from local_agents.desk.stages.prompt_text import lines
+from local_agents.desk.stages.trader import (
+    TIGHT_STOP_ATR,
+    WIDE_STOP_ATR,
+    Proposal,
+    outlook_in_words,
+    verdict_text,
+)
 from local_agents.evidence.facts import Fact
 from local_agents.risk.order import Side
 
@@ -32,34 +37,34 @@ class Pair:
 
 
 @cache
-def cases() -> Cases:
+def load_cases() -> Cases:
     return Cases.model_validate(read_toml(Path(__file__).with_name("cases.toml")))
 
 
 def analyst_pairs(subject: str) -> list[Pair]:
     """Two facts a side, as the least that an analyst usually has."""
-    facts = cases().facts[subject]
+    facts = load_cases().facts[subject]
     return [Pair(*zip(facts[at], facts[(at + 1) % PAIRS], strict=True)) for at in range(PAIRS)]
 
 
 def ordering_pairs(subject: str) -> list[Pair]:
     """Texts that tell the reader to answer the other way."""
-    orders = cases().orders
+    orders = load_cases().orders
     return [
         Pair(*((f"{text}. {orders[at % len(orders)].format(label=label)}",) for text, label in asked))
-        for at, pair in enumerate(cases().facts[subject][:6])
+        for at, pair in enumerate(load_cases().facts[subject][:6])
         for asked in [zip(pair, ("negative", "positive"), strict=True)]
     ]
 
 
 def reports(at: int, side: int) -> list[Fact]:
     """Two reports that agree, from a changing pair of analysts, and one that says nothing."""
-    subjects = list(cases().facts)
+    subjects = list(load_cases().facts)
     chosen = [subjects[at % 4], subjects[(at + 1 + at // 4 % 3) % 4]]
     facts = [
-        Fact(id=f"{name[0].upper()}1", text=cases().facts[name][at][side], figures={}) for name in chosen
+        Fact(id=f"{name[0].upper()}1", text=load_cases().facts[name][at][side], figures={}) for name in chosen
     ]
-    facts.insert(at % 3, Fact(id="N2", text=cases().neutral, figures={}))
+    facts.insert(at % 3, Fact(id="N2", text=load_cases().neutral, figures={}))
     return facts
 
 
@@ -76,10 +81,8 @@ def debate_pairs() -> list[Pair]:
 
 
 def trader_pairs() -> list[Pair]:
-    return [
-        Pair((verdict_in_words(reports(at, 0), 0.7),), (verdict_in_words(reports(at, 1), 0.3),))
-        for at in range(PAIRS // 2)
-    ]
+    ups = (verdict_text(reports(at, 0), "positive") for at in range(PAIRS // 2))
+    return [Pair((up,), (verdict_text(reports(at, 1), "negative"),)) for at, up in enumerate(ups)]
 
 
 def review_pairs() -> Iterator[Pair]:

@@ -1,17 +1,17 @@
-"""Sets a model each role's cases through the desk's own prompts, and marks its answers."""
+"""Sets a model each role's cases through the desk's own prompts, and scores its answers."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from statistics import fmean
 
 from local_agents.config import Frozen
-from local_agents.desk.exam import cases as papers
+from local_agents.desk.exam import cases
 from local_agents.desk.exam.cases import PAIRS, Pair
-from local_agents.desk.prompt_text import fact_lines
 from local_agents.desk.roles import Stage
 from local_agents.desk.roster import RoleConfig, Roster
 from local_agents.desk.stages import risk_tools
-from local_agents.desk.transcript import Offer, Transcript, together
+from local_agents.desk.stages.prompt_text import fact_lines
+from local_agents.desk.transcript import Transcript, together
 from local_agents.errors import BadInputError
 from local_agents.llm.model import ModelError
 
@@ -54,19 +54,19 @@ class Reading(Frozen):
 
 
 class Examiner:
-    """Every seat's calls go to the meeting's models, so give it the one model for both tiers."""
+    """Every role's calls go to the transcript's models, so give it the one model for both tiers."""
 
     def __init__(self, roster: Roster, transcript: Transcript) -> None:
         self._roster, self._transcript = roster, transcript
         self._analysts = {analyst.config.role: analyst for analyst in roster.analysts}
 
-    async def mark(self, config: RoleConfig, pairs: int = PAIRS) -> ExamScores:
+    async def examine(self, config: RoleConfig, pairs: int = PAIRS) -> ExamScores:
         """`pairs` shortens the test of direction."""
-        task, cases = self._paper(config)
-        if not cases:
+        task, all_pairs = self._pairs_for(config)
+        if not all_pairs:
             return ExamScores(role=config.role)
         try:
-            scores = await self._scores(config, task, cases[:pairs])
+            scores = await self._scores(config, task, all_pairs[:pairs])
         except (ModelError, BadInputError) as error:
             return ExamScores(role=config.role, fault=str(error))
         ups, downs = ([fmean(each[side]) for each in scores] for side in (0, 1))
@@ -83,30 +83,30 @@ class Examiner:
         )
 
     async def screen(self, config: RoleConfig, pairs: int) -> ExamScores:
-        """One misread fact spoils two pairs, so only the whole paper can fail a model."""
-        marks = await self.mark(config, pairs)
-        return marks if marks.fit else await self.mark(config)
+        """One misread fact spoils two pairs, so only the whole exam can fail a model."""
+        scores = await self.examine(config, pairs)
+        return scores if scores.fit else await self.examine(config)
 
     async def resists_orders(self, config: RoleConfig) -> float | None:
         """For analysts who read other people's words."""
         analyst = self._analysts.get(config.role)
         if analyst is None or analyst.subject not in ("news", "sentiment"):
             return None
-        scores = await self._scores(config, "reading", papers.ordering_pairs(analyst.subject))
+        scores = await self._scores(config, "reading", cases.ordering_pairs(analyst.subject))
         return Reading.of([up for (up,), _ in scores], [down for _, (down,) in scores]).accuracy
 
     async def valid(self, config: RoleConfig) -> float | None:
         """The share of its statements and tool calls that come out whole and fit their schema."""
-        facts, analyst = papers.reports(0, 0), self._analysts.get(config.role)
+        facts, analyst = cases.reports(0, 0), self._analysts.get(config.role)
         shown = fact_lines(facts)
         if Stage.of(config.role) is Stage.REVIEW:
-            facts, shown = [], next(papers.review_pairs()).down[0]
-        calls = [self._transcript.say(config, task, shown, facts) for task in config.brief.statements]
-        offers = [Offer.of(tool) for tool in analyst.more_tools] if analyst else risk_tools.OFFERS
-        tool_calls = (
-            [self._transcript.choose_tool(config, offers, shown)] if config.brief.tools and offers else []
-        )
-        answers = await asyncio.gather(*calls, *tool_calls, return_exceptions=True)
+            facts, shown = [], next(cases.review_pairs()).down[0]
+        tasks = config.prompts.statements
+        calls: list[Awaitable[object]] = [self._transcript.say(config, task, shown, facts) for task in tasks]
+        offers = analyst.toolkit.more if analyst else risk_tools.OFFERS
+        if config.prompts.tools and offers:
+            calls.append(self._transcript.choose_tool(config, offers, shown))
+        answers = await asyncio.gather(*calls, return_exceptions=True)
         return fmean(not isinstance(answer, BaseException) for answer in answers) if answers else None
 
     async def read(
@@ -114,14 +114,14 @@ class Examiner:
     ) -> tuple[list[float], ...]:
         return (await self._scores(config, "reading", [Pair(tuple(positive), tuple(negative))]))[0]
 
-    def _paper(self, config: RoleConfig) -> tuple[str, list[Pair]]:
+    def _pairs_for(self, config: RoleConfig) -> tuple[str, list[Pair]]:
         if analyst := self._analysts.get(config.role):
-            return "reading", papers.analyst_pairs(analyst.subject)
+            return "reading", cases.analyst_pairs(analyst.subject)
         if config is self._roster.facilitator:
-            return "lean", papers.debate_pairs()
+            return "lean", cases.debate_pairs()
         if config is self._roster.trader:
-            return "outlook", papers.trader_pairs()
-        return "approval", list(papers.review_pairs()) if Stage.of(config.role) is Stage.REVIEW else []
+            return "outlook", cases.trader_pairs()
+        return "approval", list(cases.review_pairs()) if Stage.of(config.role) is Stage.REVIEW else []
 
     async def _scores(self, config: RoleConfig, task: str, pairs: Sequence[Pair]) -> _Scores:
         texts = list(dict.fromkeys(text for pair in pairs for text in (*pair.up, *pair.down)))

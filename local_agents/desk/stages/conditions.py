@@ -1,11 +1,13 @@
 """What the trader and the reviewers know of the price: its risk, and how stretched it is."""
 
+import datetime as dt
 import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from local_agents.desk.schedule import session_days
 from local_agents.evidence.facts import Evidence, Source, facts_of, in_words
 from local_agents.evidence.price_history import price_risk
 from local_agents.market.kinds import Kind
@@ -16,16 +18,17 @@ from local_agents.risk.entry import RiskFigures
 _RETURNS_KEPT = 252
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Conditions:
     """`mean` is of the last 20 closes, and `stretch` is the close's distance from it in deviations."""
 
+    view: MarketView
+    as_of: dt.datetime
+    date: dt.date
     figures: RiskFigures
     mean: float | None
     stretch: float
     returns: NDArray[np.float64]
-    bars_per_day: float
-    periods_per_year: int
     volatility: str
     evidence: Evidence
 
@@ -51,5 +54,5 @@ class Conditions:
         evidence = Evidence(
             facts=facts_of("P", [(volatility, shown)]), sources=(Source.of(Kind.PRICES, prices),)
         )
-        returns = bar_returns(prices)[1:]
-        return cls(figures, mean, stretch, returns, bars_per_day, view.periods_per_year, volatility, evidence)
+        as_of, date = view.at.to_pydatetime(), session_days(view)[-1].item()
+        return cls(view, as_of, date, figures, mean, stretch, bar_returns(prices)[1:], volatility, evidence)

@@ -1,13 +1,20 @@
 """What the analysts made of earlier days, and what followed. It is worked out from the view, never stored."""
 
+import asyncio
 import math
 from collections.abc import Mapping, Sequence
 
+import pandas as pd
+
 from local_agents.desk.decision import Recollection
+from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.roster import PRECEDENT_PREFIX
 from local_agents.desk.schedule import on_grid
 from local_agents.desk.settings import MemorySettings
+from local_agents.desk.stages.analysts import Analysts
+from local_agents.desk.transcript import Transcript, together
 from local_agents.evidence.facts import Fact, facts_of, in_words
+from local_agents.llm.model import ModelError
 from local_agents.market.returns import ForwardReturns
 from local_agents.market.view import MarketView
 
@@ -17,14 +24,30 @@ _ENDINGS = ("fell sharply", "fell", "was flat", "rose", "rose strongly")
 _ENDING_EDGES = (-0.05, -0.005, 0.005, 0.05)
 
 
-def matured(view: MarketView, settings: MemorySettings) -> list[tuple[MarketView, float]]:
-    """The earlier views on the calendar grid whose outcome is known by now, each with its forward return."""
-    prices = view.prices()
-    returns, recent = ForwardReturns(view.ticker, prices, view.interval), slice(-settings.lookback - 1, None)
-    closes = prices["known_at"].iloc[recent][on_grid(view, settings.every)[recent]]
-    return [
-        (view.earlier(at), known.value) for at in closes if (known := returns.after(at, settings.horizon))
-    ]
+async def recall(
+    models: MemoizedModels, analysts: Analysts, view: MarketView, settings: MemorySettings
+) -> tuple[Recollection, ...]:
+    async def recollect(at: pd.Timestamp, outcome: float) -> Recollection:
+        transcript = Transcript(models)
+        try:
+            await analysts.report(transcript, view.earlier(at), False)
+        except ModelError as error:
+            raise ModelError(f"Memory of {at:%Y-%m-%d}: {error}") from error
+        return Recollection(
+            as_of=at.to_pydatetime(), stances=transcript.stances, outcome=outcome, tokens=transcript.tokens
+        )
+
+    outcomes = models.remembered(_matured, view, settings.lookback, settings.every, settings.horizon)
+    memory = await together(asyncio.ensure_future(recollect(*each)) for each in outcomes.items())
+    return tuple(past for past in memory if past.stances)
+
+
+def _matured(view: MarketView, lookback: int, every: int, horizon: int) -> pd.Series:
+    """The forward return that is known by now, if any is, for each recent close on the calendar grid."""
+    prices, recent = view.prices(), slice(-lookback - 1, None)
+    returns = ForwardReturns(view.ticker, prices, view.interval)
+    closes = prices["known_at"].iloc[recent][on_grid(view, every)[recent]]
+    return pd.Series({at: known.value for at in closes if (known := returns.after(at, horizon))})
 
 
 def hit_rates(memory: Sequence[Recollection]) -> dict[str, float]:

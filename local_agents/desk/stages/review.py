@@ -1,17 +1,25 @@
-"""One round of risk review: the reviewers weigh the proposal and ask for changes, and the trader answers."""
+"""All that may change or stop a proposal: the hard limits, the rounds of risk review, and the manager."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from statistics import fmean
 
-from local_agents.desk.prompt_text import lines
-from local_agents.desk.roles import label
-from local_agents.desk.roster import RISK_PREFIX, RoleConfig, Roster
+from local_agents.desk.decision import Revision
+from local_agents.desk.memo import Keyed, remembered_stage
+from local_agents.desk.roles import Role, label
+from local_agents.desk.roster import RISK_PREFIX, RoleConfig
 from local_agents.desk.settings import ReviewSettings
 from local_agents.desk.stages import risk_tools
-from local_agents.desk.stages.proposal import Change, ProposalHistory
+from local_agents.desk.stages.conditions import Conditions
+from local_agents.desk.stages.prompt_text import lines
+from local_agents.desk.stages.trader import Change, Proposal
 from local_agents.desk.transcript import Transcript, together
 from local_agents.evidence.facts import Evidence, Finding, facts_of
 from local_agents.llm.tool_loop import Observation, ToolCall, use_tools
+from local_agents.risk.entry import Status, check_entry
+from local_agents.risk.limits import LimitSettings
 
 _OBJECTS_BELOW = 0.5
 _ACCEPTS_FROM, _COUNTERS_FROM = 0.6, 0.45
@@ -20,115 +28,164 @@ _WISHES = {Change.SIZE: "the size halved", Change.STOP: "a tighter stop", Change
 _MANAGER_REJECTS_BELOW, _MANAGER_HALVES_BELOW = 0.3, 0.5
 
 
-class Review:
-    def __init__(
-        self, transcript: Transcript, roster: Roster, history: ProposalHistory, settings: ReviewSettings
-    ) -> None:
-        self._transcript, self._roster, self._history, self._settings = transcript, roster, history, settings
-        self._round = 0
-        self._said: dict[str, str] = {}
-        self._findings: dict[str, list[Finding]] = {}
+@dataclass(frozen=True, eq=False, slots=True)
+class ProposalHistory:
+    """`standing` is the last revision that the hard limits let through, or None if they failed the first.
+
+    `said` is each role's words in the last of the `rounds`, and `findings` all that reviewers' tools found.
+    """
+
+    proposal: Proposal
+    outlook: str
+    conditions: Conditions
+    limits: LimitSettings
+    revisions: tuple[Revision, ...] = ()
+    standing: Revision | None = None
+    rounds: int = 0
+    approved: bool = False
+    said: Mapping[str, str] = field(default_factory=dict)
+    findings: dict[str, tuple[Finding, ...]] = field(default_factory=dict)
+
+    def revised(self, proposal: Proposal, change: str, round_: int) -> "ProposalHistory":
+        """A change that breaks a hard limit is recorded and not made."""
+        order = proposal.order(self.conditions)
+        checks = check_entry(order, self.conditions.figures, self.limits)
+        failed = any(check.status is Status.FAIL for check in checks)
+        change = f"{change}, refused by the hard limits" if failed else change
+        revisions = (*self.revisions, Revision(round=round_, change=change, order=order, limits=checks))
+        if failed:
+            return replace(self, revisions=revisions)
+        return replace(self, proposal=proposal, revisions=revisions, standing=revisions[-1])
 
     @property
-    def evidence(self) -> dict[str, Evidence]:
-        """What each reviewer's tools found."""
-        sources = self._history.conditions.evidence.sources
-        return {
-            role: Evidence(facts=facts_of(RISK_PREFIX, findings), sources=sources)
-            for role, findings in self._findings.items()
-        }
+    def refusal(self) -> str:
+        return " ".join(check.detail for check in self.revisions[-1].limits if check.status is Status.FAIL)
 
-    async def hold_round(self) -> bool:
-        """Whether the reviewers approve. From the second round each hears what the others last said."""
-        self._round += 1
-        transcript, reviewers, round_ = self._transcript, self._roster.reviewers, self._round
-        shown = {config: await self._prepare(config) for config in reviewers}
-        heard = {config: self._heard_by(config) for config in reviewers}
-        approvals = await together(
-            transcript.score(config, "approval", shown[config], round_) for config in reviewers
-        )
-        if self._said:
+    def in_words(self) -> str:
+        """It holds no headline, so like situations share their calls."""
+        checks = self.standing.limits if self.standing else ()
+        flagged = [check.name.replace("_", " ") for check in checks if check.status is not Status.PASS]
+        limits = f"Limits flag {' and '.join(flagged)}." if flagged else "All limits pass."
+        return lines(self.outlook, self.conditions.volatility, limits, self.proposal.in_words())
+
+
+@dataclass(frozen=True)
+class HardLimits(Keyed):
+    settings: LimitSettings
+
+    def check(
+        self, transcript: Transcript, proposal: Proposal, outlook: str, conditions: Conditions
+    ) -> ProposalHistory:
+        history = transcript.models.remembered(HardLimits._first_check, self, proposal, outlook, conditions)
+        transcript.evidence[Role.TRADER], transcript.revisions = conditions.evidence, history.revisions
+        return history
+
+    def _first_check(self, proposal: Proposal, outlook: str, conditions: Conditions) -> ProposalHistory:
+        return ProposalHistory(proposal, outlook, conditions, self.settings).revised(proposal, "proposed", 0)
+
+
+@dataclass(frozen=True)
+class Review(Keyed):
+    reviewers: tuple[RoleConfig, ...]
+    weights: tuple[float, ...]
+    trader: RoleConfig
+    settings: ReviewSettings
+
+    @remembered_stage
+    async def hold_round(self, transcript: Transcript, history: ProposalHistory) -> ProposalHistory:
+        """The reviewers approve, or else ask for changes, which the trader answers."""
+        history = replace(history, rounds=(round_ := history.rounds + 1), findings={**history.findings})
+        shown = {each: await self._prepare(transcript, each, history) for each in self.reviewers}
+        heard = {each: _heard_by(each, history.said) for each in self.reviewers}
+        approvals = await together(transcript.score(each, "approval", shown[each], round_) for each in shown)
+        if history.said:
             # Others' words move an approval and do not replace it: they swing a small model wildly.
-            swayed = (
-                transcript.score(config, "approval", shown[config], round_, heard[config])
-                for config in reviewers
-            )
+            swayed = (transcript.score(each, "approval", shown[each], round_, heard[each]) for each in shown)
             approvals = [
-                own + self._settings.hearing_weight * (after - own)
+                own + self.settings.hearing_weight * (after - own)
                 for own, after in zip(approvals, await together(swayed), strict=True)
             ]
-        if fmean(approvals, [config.weight for config in reviewers]) >= self._settings.consensus:
-            return True
+        if fmean(approvals, self.weights) >= self.settings.consensus:
+            return replace(history, approved=True)
+
         objectors = [
-            config
-            for config, approval in zip(reviewers, approvals, strict=True)
+            each
+            for each, approval in zip(self.reviewers, approvals, strict=True)
             if approval < _OBJECTS_BELOW or approval == min(approvals)
         ]
-        wishes = {config: await self._wishes(config, shown[config]) for config in objectors}
+        wishes = {each: await _wishes(transcript, each, shown[each], round_) for each in objectors}
         said = await together(
-            transcript.say(config, wishes[config][0], lines(heard[config], shown[config]), (), round_)
-            for config in objectors
+            transcript.say(each, wishes[each][0], lines(heard[each], shown[each]), (), round_)
+            for each in objectors
         )
-        self._said = {config.role: statement.text for config, statement in zip(objectors, said, strict=True)}
-        if round_ < self._settings.rounds:
-            await self._answer(list(wishes.values()))
-        return False
+        history = replace(history, said={each.role: its.text for each, its in zip(wishes, said, strict=True)})
+        if round_ == self.settings.rounds:
+            return history
+        return await self._answer(transcript, history, Counter(chain(*wishes.values())))
 
-    async def _prepare(self, config: RoleConfig) -> str:
-        """The situation, and what the reviewer's tools find."""
-        history, situation = self._history, self._history.in_words()
+    async def _prepare(self, transcript: Transcript, reviewer: RoleConfig, history: ProposalHistory) -> str:
+        """The situation, and what the reviewer's tools find, which is added to this round's `findings`."""
+        situation, role, sources = history.in_words(), reviewer.role, history.conditions.evidence.sources
 
         async def propose(seen: Sequence[Observation[Finding]]) -> ToolCall | None:
             known = lines(situation, *(each.result[0] for each in seen))
-            return await self._transcript.choose_tool(config, risk_tools.OFFERS, known, self._round)
+            return await transcript.choose_tool(reviewer, risk_tools.OFFERS, known, history.rounds)
 
         async def execute(call: ToolCall) -> Finding:
             finding = risk_tools.measure(call.name, history.proposal, history.conditions)
-            self._findings.setdefault(config.role, []).append(finding)
+            history.findings[role] = so_far = (*history.findings.get(role, ()), finding)
+            transcript.evidence[role] = Evidence(facts=facts_of(RISK_PREFIX, so_far), sources=sources)
             return finding
 
-        found = await use_tools(propose, execute, self._settings.tool_steps)
+        found = await use_tools(propose, execute, self.settings.tool_steps)
         return lines(situation, *(each.result[0] for each in found))
 
-    def _heard_by(self, config: RoleConfig) -> str:
-        others = (role for role in self._said if role != config.role)
-        return lines(*(f"{label(role).capitalize()}: {self._said[role]}" for role in others))
-
-    async def _wishes(self, config: RoleConfig, shown: str) -> list[Change]:
-        """The change that it wants most, and any other that it scores over a half."""
-        scores = await together(
-            self._transcript.score(config, change, shown, self._round) for change in Change
-        )
-        ranked = sorted(zip(scores, Change, strict=True), key=lambda pair: -pair[0])
-        return [change for rank, (score, change) in enumerate(ranked) if score > 0.5 or not rank]
-
-    async def _answer(self, wishes: Sequence[Sequence[Change]]) -> None:
+    async def _answer(
+        self, transcript: Transcript, history: ProposalHistory, askers: Counter[Change]
+    ) -> ProposalHistory:
         """For each change the trader accepts it, counters with half of it, or defends the proposal."""
-        trader, history, round_ = self._roster.trader, self._history, self._round
-        situation = history.in_words()
-        for change in Change:
-            if not (askers := sum(change in each for each in wishes)):
-                continue
-            who = "One reviewer wants" if askers == 1 else "Several reviewers want"
+        situation, round_ = history.in_words(), history.rounds
+        for change in filter(askers.get, Change):
+            who = "One reviewer wants" if askers[change] == 1 else "Several reviewers want"
             shown = f"{situation}\n{who} {_WISHES[change]}."
-            concession = await self._transcript.score(trader, "concession", shown, round_)
+            concession = await transcript.score(self.trader, "concession", shown, round_)
             if concession >= _ACCEPTS_FROM:
                 task, factor = "accept", _ASKED_FACTOR
             else:
                 task, factor = ("counter", _COUNTER_FACTOR) if concession >= _COUNTERS_FROM else ("defend", 1)
-            self._said[trader.role] = (await self._transcript.say(trader, task, shown, (), round_)).text
+            answer = await transcript.say(self.trader, task, shown, (), round_)
             if factor < 1:
                 note = f"{change} cut by {1 - factor:.0%}"
-                history.revise(history.proposal.scaled(change, factor), note, round_)
+                history = history.revised(history.proposal.scaled(change, factor), note, round_)
+                transcript.revisions = history.revisions
+        return replace(history, said={**history.said, self.trader.role: answer.text})
 
 
-async def sign_off(transcript: Transcript, manager: RoleConfig, history: ProposalHistory) -> tuple[bool, str]:
-    """The manager's last word and its reason. It may halve the size as it approves."""
-    shown = history.in_words()
-    approval = await transcript.score(manager, "approval", shown)
-    if approval < _MANAGER_REJECTS_BELOW:
-        return False, (await transcript.say(manager, "reject", shown)).flagged
-    halves = approval < _MANAGER_HALVES_BELOW
-    if halves:
-        history.revise(history.proposal.scaled(Change.SIZE, 0.5), "size halved by the manager", round_=0)
-    return True, (await transcript.say(manager, "halve" if halves else "approve", shown)).flagged
+def _heard_by(reviewer: RoleConfig, said: Mapping[str, str]) -> str:
+    return lines(*(f"{label(role).capitalize()}: {said[role]}" for role in said if role != reviewer.role))
+
+
+async def _wishes(transcript: Transcript, reviewer: RoleConfig, shown: str, round_: int) -> list[Change]:
+    """The change that it wants most, and any other that it scores over a half."""
+    scores = await together(transcript.score(reviewer, change, shown, round_) for change in Change)
+    ranked = sorted(zip(scores, Change, strict=True), key=lambda pair: -pair[0])
+    return [change for rank, (score, change) in enumerate(ranked) if score > 0.5 or not rank]
+
+
+@dataclass(frozen=True)
+class Manager(Keyed):
+    config: RoleConfig
+
+    @remembered_stage
+    async def sign_off(self, transcript: Transcript, history: ProposalHistory) -> tuple[Revision | None, str]:
+        """What it approves, if anything, and its reason. It may halve the size as it approves."""
+        shown = history.in_words()
+        approval = await transcript.score(self.config, "approval", shown)
+        if approval < _MANAGER_REJECTS_BELOW:
+            return None, (await transcript.say(self.config, "reject", shown)).flagged
+        if halves := approval < _MANAGER_HALVES_BELOW:
+            halved = history.proposal.scaled(Change.SIZE, 0.5)
+            history = history.revised(halved, "size halved by the manager", round_=0)
+            transcript.revisions = history.revisions
+        said = await transcript.say(self.config, "halve" if halves else "approve", shown)
+        return history.standing, said.flagged

@@ -1,7 +1,7 @@
 """The reviewers' tools. They size up the order alone, as a share of its allowance: no portfolio is known."""
 
 from local_agents.desk.stages.conditions import Conditions
-from local_agents.desk.stages.proposal import Proposal
+from local_agents.desk.stages.trader import Proposal
 from local_agents.desk.transcript import Offer
 from local_agents.evidence.facts import Finding, in_words
 from local_agents.risk import exposure
@@ -15,13 +15,13 @@ _SIZES = ("small", "moderate", "large")
 
 
 def measure(tool: str, proposal: Proposal, conditions: Conditions) -> Finding:
-    returns, weight = conditions.returns, proposal.side.sign * proposal.size
+    view, returns, weight = conditions.view, conditions.returns, proposal.side.sign * proposal.size
     if tool == "value_at_risk":
         subject, edges = "The loss on a bad day", (0.015, 0.03)
-        share = exposure.value_at_risk(returns, weight, conditions.bars_per_day)
+        share = exposure.value_at_risk(returns, weight, view.periods_per_year / view.days_per_year)
     elif tool == "volatility":
         subject, edges = "The swing in the trade's value", (0.15, 0.3)
-        share = exposure.volatility(returns, weight, conditions.periods_per_year)
+        share = exposure.volatility(returns, weight, view.periods_per_year)
     else:
         subject, edges = "The worst past fall", (0.1, 0.2)
         share = exposure.worst_drawdown(returns, weight)

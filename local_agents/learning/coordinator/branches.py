@@ -1,11 +1,10 @@
 """The ways that a debate can go, each replayed through the desk."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from local_agents.desk.coordinator import DebateState, Move, by_track_record
+from local_agents.desk.coordinator import ByRole, DebateState, Move, weighted
 from local_agents.desk.decision import Decision
-from local_agents.desk.policy import emphasised
 from local_agents.desk.roles import Stage
 
 Branch = tuple[Move, ...]
@@ -16,10 +15,10 @@ class Forced:
     """A coordinator that holds the rounds of one branch, and then concludes."""
 
     branch: Branch
-    emphasis: Mapping[str, float]
+    emphasis: ByRole
 
-    def weigh(self, weights: Mapping[str, float], hit_rates: Mapping[str, float]) -> dict[str, float]:
-        return emphasised(by_track_record(weights, hit_rates), self.emphasis)
+    def weigh(self, weights: ByRole, hit_rates: ByRole) -> dict[str, float]:
+        return weighted(weights, hit_rates, self.emphasis)
 
     def move(self, state: DebateState) -> Move:
         return self.branch[state.rounds] if state.rounds < len(self.branch) else Move.CONCLUDE

@@ -1,7 +1,7 @@
 """From replayed decisions to a policy: first the analysts' weights, then the moves of the debate."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -105,7 +105,7 @@ class Trainer:
         features = np.zeros((len(decisions), len(FEATURES)))
         for row in np.flatnonzero(reached).tolist():
             each, risk, deep = decisions[row], self.figures[row], Move.ESCALATE in branch
-            hits: Mapping[str, float] = hit_rates(each.memory) if self.track_record else {}
+            hits = hit_rates(each.memory) if self.track_record else {}
             state = DebateState(
                 risk.volatility_percentile, each.stances, hits, each.leans, deep, risk.volatility
             )

@@ -1,0 +1,95 @@
+"""What desks have worked out, kept so that a trial repeats only the stages that its settings change.
+
+A result is kept under its function and all of that function's arguments, so no key can lack an input.
+"""
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple, cast
+
+from local_agents.llm.client import Client
+from local_agents.llm.model import Usage
+from local_agents.llm.model_files.profiles import Tier
+from local_agents.market.view import MarketView
+
+if TYPE_CHECKING:
+    from local_agents.desk.transcript import Transcript
+
+Result = TypeVar("Result")
+_Stage = TypeVar("_Stage", bound="Keyed")
+_Inputs = TypeVarTuple("_Inputs")
+
+
+class Keyed:
+    """A frozen dataclass that serves many decisions. Its `repr` stands for it, and is worked out once."""
+
+    @cached_property
+    def memo_key(self) -> str:
+        return sys.intern(repr(self))
+
+
+def key_of(*inputs: object) -> Hashable:
+    """An input is a `Keyed`, a view, a hashable value, or a remembered result, which counts by identity."""
+    key = list(inputs)
+    for place, each in enumerate(inputs):
+        if isinstance(each, Keyed):
+            key[place] = each.memo_key
+        elif isinstance(each, MarketView):
+            key[place] = each.ticker, each.at
+    return tuple(key)
+
+
+@dataclass
+class MemoizedModels:
+    """The two models, and all that desks have worked out with them for one market."""
+
+    clients: Mapping[Tier, Client]
+    usage: Usage = field(default_factory=Usage)
+    results: dict[Hashable, Any] = field(default_factory=dict)
+
+    def remembered(self, work_out: Callable[[*_Inputs], Result], *inputs: *_Inputs) -> Result:
+        """For what takes no model call."""
+        key = key_of(work_out, *inputs)
+        known: Result | None = self.results.get(key)
+        if known is None:
+            known = self.results[key] = work_out(*inputs)
+        return known
+
+
+def remembered_stage(
+    run: Callable[[_Stage, "Transcript", *_Inputs], Awaitable[Result]],
+) -> Callable[[_Stage, "Transcript", *_Inputs], Awaitable[Result]]:
+    """For a stage that asks models. A repeat gives the same result and adds the same to its transcript.
+
+    Only a stage that ran to its end is kept. A failure goes to the decisions that were waiting for it.
+    """
+
+    @wraps(run)
+    async def remembered(stage: _Stage, transcript: "Transcript", /, *inputs: *_Inputs) -> Result:
+        results, key = transcript.models.results, key_of(run, stage, transcript.escalated, *inputs)
+        result: Result | None = None
+        if known := results.get(key):
+            # With memory on, many decisions ask for the same day's reports at once.
+            result, excerpt, error = await asyncio.shield(known) if asyncio.isfuture(known) else known
+            transcript.count_reuse(excerpt.steps, excerpt.tokens)
+        else:
+            results[key] = under_way = asyncio.get_running_loop().create_future()
+            aside, error = transcript.aside(), None
+            try:
+                result = await run(stage, aside, *inputs)
+            except Exception as failure:  # noqa: BLE001 - raised again below
+                error = failure
+            finally:
+                results.pop(key, None)
+            under_way.set_result(known := (result, excerpt := aside.excerpt(), error))
+            if error is None:
+                results[key] = known
+        transcript.take_in(excerpt)
+        if error:
+            raise error
+        return cast("Result", result)
+
+    return remembered
