@@ -25,6 +25,7 @@ from local_agents.llm.model import Call, Generate, Reply
 from local_agents.llm.model_files.library import ModelFile
 from local_agents.llm.model_files.profiles import ModelSettings, Profile, choose_profile
 from local_agents.report.terminal import table
+from tests.scripted import results
 
 _OURS, _LIMIT, _HARDER_LIMIT = "our engine", "the limit", "the limit, short prompts batched"
 _CALLS_A_SAMPLE = 75
@@ -40,14 +41,14 @@ def main() -> None:
     if "server" not in options.skip:
         server_binary(profile.gpu)
     with TemporaryDirectory() as folder:
-        weights = _weights(options.model or profile.quick, waves, Path(folder))
-        vocabulary = read_vocabulary(load_model(weights, gpu_layers=0), weights)
-        bench = Bench(weights.path, vocabulary, waves, cpu_count(only_physical_cores=True), profile.gpu)
-        print(f"{sum(map(len, waves))} calls on {weights.name}, with {bench.threads} threads", flush=True)
-        _report(_race(bench, weights, profile, options))
+        file = _model_file(options.model or profile.quick, waves, Path(folder))
+        vocabulary = read_vocabulary(load_model(file, gpu_layers=0), file)
+        bench = Bench(file.path, vocabulary, waves, cpu_count(only_physical_cores=True), profile.gpu)
+        print(f"{sum(map(len, waves))} calls on {file.name}, with {bench.threads} threads", flush=True)
+        _report(_race(bench, file, profile, options))
 
 
-def _weights(name: str, waves: Waves, folder: Path) -> ModelFile:
+def _model_file(name: str, waves: Waves, folder: Path) -> ModelFile:
     if name == "random-4b":
         text = " ".join(call.prompt for wave in waves for call in wave)
         write_random_model(folder / f"{name}.gguf", QWEN3_4B, re.findall("[A-Za-z]+", text))
@@ -55,14 +56,14 @@ def _weights(name: str, waves: Waves, folder: Path) -> ModelFile:
     return Workspace.from_environment().library.resolve(name)
 
 
-def _race(bench: Bench, weights: ModelFile, profile: Profile, options: Namespace) -> dict[str, list[float]]:
+def _race(bench: Bench, file: ModelFile, profile: Profile, options: Namespace) -> dict[str, list[float]]:
     replies: list[Reply] = []
     runners: dict[str, Callable[[], AbstractContextManager[Answer]]] = {
-        _OURS: partial(_our_engine, weights, profile, replies)
+        _OURS: partial(_our_engine, file, profile, replies)
     }
     if profile.exact and "inexact" not in options.skip:
         runners["our engine, inexact"] = partial(
-            _our_engine, weights, profile.model_copy(update={"exact": False}), []
+            _our_engine, file, profile.model_copy(update={"exact": False}), []
         )
     if "server" not in options.skip:
         runners["llama-server"] = partial(llama_server, bench, options.slots)
@@ -104,16 +105,15 @@ def _round(waves: Waves, answers: dict[str, Answer], rates: RawRates) -> dict[st
 
 
 @contextmanager
-def _our_engine(weights: ModelFile, profile: Profile, replies: list[Reply]) -> Iterator[Answer]:
+def _our_engine(file: ModelFile, profile: Profile, replies: list[Reply]) -> Iterator[Answer]:
     """Behind an empty cache, whose writes are timed too, as is compiling each grammar."""
-    engine = Engine(weights, profile)
-    list(engine.run([Generate("", '{"type": "boolean"}')]))  # loads the model, which no runner is timed for
+    engine = Engine(file, profile)
+    results(engine, [Generate("", '{"type": "boolean"}')])  # loads the model, which no runner is timed for
     replies.clear()
 
     def answer(wave: list[Call]) -> list[str]:
-        results = dict(model.run(wave))
-        for index in range(len(wave)):
-            if not isinstance(result := results[index], Reply):
+        for result in results(model, wave):
+            if not isinstance(result, Reply):
                 raise RuntimeError(f"A call of the workload failed: {result.cause}")
             replies.append(result)
         return [reply.text for reply in replies[-len(wave) :]]

@@ -4,17 +4,14 @@ import json
 import math
 import re
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import SimpleNamespace
-from unittest.mock import patch
 
 from local_agents.app.workspace import Workspace
 from local_agents.llm.model import Call, Reply, Score
-from local_agents.llm.model_files.library import ModelLibrary
-from tests.scripted import fitting_json
+from tests.scripted import WordCounter, fitting_json
 
 _GOOD = re.compile(
     r"\b(rose|ris\w+|above|positive|pass|higher|beats|record|gain\w*|grew|grow\w*|lifts|upgraded|promising|"
@@ -30,30 +27,26 @@ _BAD = re.compile(
 )
 
 
-class Reader:
-    """Counts good and bad words, with a wobble of its own. Calibration makes probabilities of the count."""
+class Reader(WordCounter):
+    """Knows more words. Calibration makes probabilities of its count."""
 
-    def __init__(self, name: str) -> None:
-        self.name = self.fingerprint = name
+    def answer(self, call: Call) -> Reply:
+        self.batches.clear()  # their memory is not the desk's
+        tokens = len(call.prompt.split())
+        if not isinstance(call, Score):
+            return Reply(tokens, text=fitting_json(json.loads(call.schema)))
+        odds = len(_GOOD.findall(call.prompt)) - len(_BAD.findall(call.prompt))
+        odds += zlib.crc32((self.name + call.prompt).encode()) / 2**32
+        second = -math.log1p(math.exp(-odds))
+        return Reply(tokens, log_probabilities=(second - odds, second))
 
-    def run(self, calls: Sequence[Call]) -> Iterator[tuple[int, Reply]]:
-        for index, call in enumerate(calls):
-            tokens = len(call.prompt.split())
-            if isinstance(call, Score):
-                odds = len(_GOOD.findall(call.prompt)) - len(_BAD.findall(call.prompt))
-                odds += zlib.crc32((self.name + call.prompt).encode()) / 2**32
-                second = -math.log1p(math.exp(-odds))
-                yield index, Reply(tokens, log_probabilities=(second - odds, second))
-            else:
-                yield index, Reply(tokens, text=fitting_json(json.loads(call.schema)))
+
+def open_reader(name: str, *_: object) -> Reader:
+    return Reader(name)
 
 
 @contextmanager
-def scripted_workspace(model: Callable[[str], object] = Reader) -> Iterator[Workspace]:
-    """An empty workspace whose models are scripted, and so need no weights."""
-    with (
-        TemporaryDirectory() as folder,
-        patch.object(ModelLibrary, "resolve", lambda _, name: SimpleNamespace(name=name, sha256=name)),
-        patch("local_agents.llm.pool.Engine", lambda weights, *_: model(weights.name)),
-    ):
-        yield Workspace(Path(folder), Path(folder))
+def scripted_workspace() -> Iterator[Workspace]:
+    """An empty workspace whose models are scripted, and so need no files."""
+    with TemporaryDirectory() as folder:
+        yield Workspace(Path(folder), Path(folder), opener=open_reader)

@@ -15,7 +15,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks.readers import scripted_workspace
+from benchmarks.readers import open_reader, scripted_workspace
 from local_agents.app.tune import run_study
 from local_agents.backtest.window import Window, sessions
 from local_agents.cli.main import main as run_command
@@ -77,7 +77,7 @@ def weigh_backtest(days: int) -> tuple[int, int]:
 
 def _command(*arguments: str) -> Any:
     with redirect_stdout(StringIO()) as printed, redirect_stderr(StringIO()) as logged:
-        if run_command([*arguments, "--json"]):
+        if run_command([*arguments, "--json"], opener=open_reader):
             raise RuntimeError(logged.getvalue())
     return json.loads(printed.getvalue())
 

@@ -8,9 +8,7 @@ week the footnote repeats the tone, so a round changes nothing. In a stormy week
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
-from types import SimpleNamespace
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -19,11 +17,12 @@ from local_agents.backtest.window import Window
 from local_agents.config import with_values
 from local_agents.desk.roster import Roster
 from local_agents.desk.runner import DeskRunner
-from local_agents.llm.model import Call, Model, Reply, Score, Usage
-from local_agents.llm.model_files.profiles import Tier
+from local_agents.llm.model import Call, Model, Reply, Results, Score
+from local_agents.llm.model_files.profiles import ModelSettings
+from local_agents.llm.pool import ModelPool
 from local_agents.market.view import Market
 from local_agents.settings import Settings
-from tests.scripted import client_of, fitting_json
+from tests.scripted import fitting_json, info_of
 
 TICKERS = ("SIM-A", "SIM-B", "SIM-C", "SIM-D")
 _CALM_DAILY, _STORMY_DAILY = 0.01, 0.02
@@ -86,15 +85,19 @@ def _ticker(random: np.random.Generator, days: pd.DatetimeIndex) -> tuple[pd.Dat
 
 
 class FootnoteReader:
-    """A `Model`. It gives each anchor its due answer, once, so calibration leaves its scores as they are."""
+    """Gives each anchor its due answer, once, so calibration leaves its scores as they are.
 
-    name = fingerprint = "footnote-reader"
+    Some anchors are real prompts too, and then get another answer. So it is no true `Model`, and must
+    not be cached.
+    """
+
+    info = info_of("footnote-reader")
 
     def __init__(self) -> None:
         questions = (each for role in Roster(SETTINGS).configs for each in role.prompts.calibrated.values())
         self._anchors = {prompt: due for question in questions for prompt, due in question.anchors}
 
-    def run(self, calls: Sequence[Call]) -> Iterator[tuple[int, Reply]]:
+    async def run(self, calls: Sequence[Call]) -> Results:
         for place, call in enumerate(calls):
             tokens = _DEBATE_TOKENS if "a debate about" in call.prompt else _OTHER_TOKENS
             if isinstance(call, Score):
@@ -114,9 +117,6 @@ class FootnoteReader:
 def scripted_desk(quick: Model | None = None, deep: Model | None = None) -> DeskRunner:
     """By default with one `FootnoteReader` in both tiers."""
     quick = quick or FootnoteReader()
-    clients = {Tier.QUICK: (shared := client_of(quick)), Tier.DEEP: client_of(deep) if deep else shared}
-    digests = {Tier.QUICK: quick.name, Tier.DEEP: (deep or quick).name}
-    pool: Any = SimpleNamespace(
-        clients=clients, cached_only={}, digests=digests, usage=Usage(), count_silence_from_now=lambda: None
-    )
-    return DeskRunner(pool)
+    models = {"quick": quick, "deep": deep or quick}
+    settings = ModelSettings(profile="cpu", quick="quick", deep="deep")
+    return DeskRunner(ModelPool(lambda name, *_: models[name], settings, cache=None))

@@ -8,18 +8,18 @@ A second desk is always long.
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from statistics import median
-from unittest.mock import patch
 
-from benchmarks.readers import scripted_workspace
+from benchmarks.readers import Reader, scripted_workspace
 from local_agents.app.workspace import Workspace
 from local_agents.backtest.verdict import Verdict
 from local_agents.config import with_values
 from local_agents.desk.decision import count_made
 from local_agents.desk.runner import DeskRunner
+from local_agents.llm.batcher import Batcher
 from local_agents.llm.client import Client, Question, Scored
 from local_agents.market.simulated.market import Signal, simulate
 from local_agents.market.view import Market
@@ -37,6 +37,14 @@ _ALWAYS_LONG = with_values(
 )
 
 
+class _AlwaysYes(Client):
+    """Calibration would take a constant bias out of a model, so this one is put in after it."""
+
+    async def score(self, prompt: str, question: Question) -> Scored:
+        scored = await super().score(prompt, question)
+        return replace(scored, probability=0.1 if question.name == "risk" else 0.9)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=40)
@@ -49,9 +57,7 @@ def main() -> None:
         for signal in Signal:
             for seed in range(asked.seeds):
                 run = (workspace, simulate(signal, seed).market(), asked.search_days, asked.holdout_days)
-                judged = {"reader": _judge(_UNTUNED, *run)}
-                with patch.object(Client, "score", _always_yes(Client.score)):
-                    judged["always long"] = _judge(_ALWAYS_LONG, *run)
+                judged = {"reader": _judge(_UNTUNED, *run), "always long": _judge(_ALWAYS_LONG, *run)}
                 for desk, each in judged.items():
                     found.setdefault((desk, signal), []).append(each)
                 print(f"{signal} {seed}: {judged['reader'][0]}", file=sys.stderr)
@@ -71,23 +77,17 @@ def _judge(settings: Settings, workspace: Workspace, market: Market, search: int
     gap = settings.trader.horizon
     days = market.bars(market.tickers[0]).index[-(search + gap + holdout) :]
     (split,) = split_sessions(days, holdout / len(days), gap)
-    with closing(DeskRunner(workspace.open_models(settings.models))) as desk:
+    pool = workspace.open_models(settings.models)
+    if settings is _ALWAYS_LONG:
+        pool.clients = {
+            tier: _AlwaysYes(Batcher(Reader(each.name), pool.usage)) for tier, each in pool.clients.items()
+        }
+    with closing(DeskRunner(pool)) as desk:
         before, unseen = (
             Backtester(desk, market).run(each, settings) for each in (split.search, split.holdout)
         )
     verdict = assess(market, unseen, settings, before.simulation.weights.mean()).judgement.verdict
     return verdict, count_made(unseen.outcomes), unseen.metrics.sharpe or 0.0, unseen.simulation.exposure
-
-
-def _always_yes(score: Callable[..., object]) -> Callable[..., object]:
-    """Calibration would take a constant bias out of a model, so this one is put in after it."""
-
-    async def sure(client: Client, prompt: str, question: Question) -> Scored:
-        return replace(
-            await score(client, prompt, question), probability=0.1 if question.name == "risk" else 0.9
-        )
-
-    return sure
 
 
 def _summary(judged: Sequence[_Judged]) -> list[object]:

@@ -5,7 +5,7 @@ They are kept in a file so that every engine, and every version of ours, answers
 
 import asyncio
 import gzip
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,11 +17,10 @@ from local_agents.backtest.window import Window
 from local_agents.desk.desk import Desk
 from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.schedule import due_views
-from local_agents.llm.backends.llama_cpp.engine import Engine
 from local_agents.llm.batcher import Batcher
 from local_agents.llm.cache import CachedModel, CallCache
 from local_agents.llm.client import Client
-from local_agents.llm.model import Call, Failure, Model, Reply, Usage
+from local_agents.llm.model import Call, Model, Results, Usage
 from local_agents.llm.model_files.profiles import CPU, Tier
 from local_agents.market.simulated.market import Signal, simulate
 from local_agents.settings import Settings
@@ -41,10 +40,10 @@ class _Recorder:
     """Stands behind the cache, so it sees each distinct call once."""
 
     def __init__(self, model: Model) -> None:
-        self.name, self.fingerprint, self._model = model.name, model.fingerprint, model
+        self.info, self._model = model.info, model
         self.waves: Waves = []
 
-    def run(self, calls: Sequence[Call]) -> Iterator[tuple[int, Reply | Failure]]:
+    def run(self, calls: Sequence[Call]) -> Results:
         self.waves.append(list(calls))
         return self._model.run(calls)
 
@@ -54,14 +53,14 @@ def main() -> None:
     views = due_views(
         simulate(Signal.PLANTED, seed=0).market(), _TEN_WEEKS.first, _TEN_WEEKS.last, settings.schedule
     )
-    recorder = _Recorder(Engine(Workspace.from_environment().library.resolve(CPU.quick), CPU))
+    recorder = _Recorder(Workspace.from_environment().open_model(CPU.quick, CPU))
 
     async def decide_all(desk: Desk) -> None:
         await asyncio.gather(*map(desk.decide, views))
 
     with TemporaryDirectory() as folder:
         cached = CachedModel(recorder, CallCache(Path(folder) / "calls.sqlite"))
-        client = Client(Batcher(cached, Usage(), lambda: None))
+        client = Client(Batcher(cached, Usage()))
         asyncio.run(decide_all(Desk(settings, MemoizedModels(dict.fromkeys(Tier, client)))))
     _FILE.write_bytes(gzip.compress(_WAVES.dump_json(recorder.waves), mtime=0))
     print(f"{len(views)} decisions asked {sum(map(len, recorder.waves))} distinct calls.")

@@ -8,7 +8,7 @@ from local_agents.cli.main import main
 from local_agents.market.store.market_store import MarketStore
 from local_agents.tracking.store import Experiment
 from tests.conftest import LIBRARY
-from tests.scripted import WordCounter
+from tests.scripted import ScriptedOpener
 
 
 @dataclass
@@ -43,21 +43,25 @@ def home(prepared_home, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def use_model(monkeypatch):
+def opener():
+    return ScriptedOpener()
+
+
+@pytest.fixture
+def use_model(opener):
     def use(kind):
-        monkeypatch.setattr("local_agents.llm.pool.Engine", lambda weights, *_: kind(weights.name))
+        opener.kind = kind
 
     return use
 
 
 @pytest.fixture
-def cli(home, capsys, use_model):
-    """Runs a command line in this process, with scripted models."""
-    use_model(WordCounter)
+def cli(home, capsys, opener):
+    """Runs a command line in this process, by default with scripted models."""
 
-    def run(line, *more):
+    def run(line, *more, opener=opener):
         try:
-            status = main([*line.split(), *map(str, more)])
+            status = main([*line.split(), *map(str, more)], opener=opener)
         except SystemExit as stop:
             status = stop.code
         return Ran(status, *capsys.readouterr())

@@ -7,15 +7,15 @@ import pytest
 from joblib import cpu_count
 
 from local_agents.app.workspace import Workspace
-from local_agents.llm.backends.llama_cpp.engine import Engine
 from local_agents.llm.model_files.profiles import CPU
+from local_agents.llm.opener import open_model
 from local_agents.market.simulated.market import Signal, simulate
 
 pytest_plugins = ["tests.commands", "tests.stores"]
 
 ROOT = Path(__file__).parent.parent
 LIBRARY = Workspace.from_environment().library  # `make test` pulls the CPU pair into it
-LONGEST_FILES = ("test_processes.py", "test_offline_study.py", "test_real_weights.py", "test_engine.py")
+LONGEST_FILES = ("test_processes.py", "test_offline_study.py", "test_real_weights.py", "test_contract.py")
 
 
 def pytest_configure():
@@ -47,7 +47,7 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def quick_engine():
-    return Engine(LIBRARY.resolve(CPU.quick), CPU)
+    return open_model(CPU.quick, CPU, LIBRARY)
 
 
 @pytest.fixture(scope="session")

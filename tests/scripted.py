@@ -1,17 +1,37 @@
 """Stand-ins for models, for tests of logic."""
 
+import asyncio
 import json
 import math
 import re
 import zlib
 from dataclasses import replace
+from functools import cached_property
 
 from local_agents.llm.batcher import Batcher
 from local_agents.llm.client import Client, Generated, Scored
-from local_agents.llm.model import ModelError, Reply, Score, Usage
+from local_agents.llm.model import Failure, ModelError, ModelInfo, Reply, Score, Usage
+from local_agents.llm.opener import open_model
 
 GOOD = re.compile(r"\b(rose|above|positive|pass|normal|small|higher|beats|record|gains|profit|growth)\b")
 BAD = re.compile(r"\b(fell|below|negative|flag|high|large|lower|misses|loss|loses|cuts|weak|fraud)\b")
+CONTEXT = 100_000
+
+
+def info_of(name):
+    """What a scripted model says of itself. Its tokens are words."""
+    return ModelInfo(name, name, name, lambda: CONTEXT, can_score=True, can_prefill=True, can_think=False)
+
+
+def results(model, calls):
+    """In the order of the calls, each of which must be answered once."""
+    return asyncio.run(results_of(model, calls))
+
+
+async def results_of(model, calls):
+    found = sorted([each async for each in model.run(calls)], key=lambda each: each[0])
+    assert [index for index, _ in found] == list(range(len(calls)))
+    return [result for _, result in found]
 
 
 def fitting_json(schema):
@@ -30,13 +50,14 @@ class WordCounter:
     """A `Model` that scores by counting good and bad words, with a wobble of its own."""
 
     def __init__(self, name="counter"):
-        self.name = self.fingerprint = name
+        self.name, self.info = name, info_of(name)
         self.batches = []
 
-    def run(self, calls):
+    async def run(self, calls):
         self.batches.append(list(calls))
         for index, call in enumerate(calls):
-            yield index, self.answer(call)
+            fits = len(call.prompt.split()) <= CONTEXT
+            yield index, self.answer(call) if fits else Failure(f"the context holds {CONTEXT}")
 
     def answer(self, call):
         tokens = len(call.prompt.split())
@@ -60,8 +81,36 @@ class Broken(WordCounter):
         raise ModelError("the GPU fell off the bus")
 
 
+class ScriptedOpener:
+    """Opens `kind(name)` in place of the model that `behind` opens, which lends it a name and a digest."""
+
+    def __init__(self, kind=WordCounter):
+        self.kind, self.behind = kind, open_model
+
+    def __call__(self, *wanted):
+        return _StandIn(self.kind, self.behind(*wanted).info)
+
+
+class _StandIn:
+    """Made at its first use, so that a `kind` of None fails any command that gets as far as a model."""
+
+    def __init__(self, kind, real):
+        self._kind, self._real = kind, real
+
+    @cached_property
+    def _model(self):
+        return self._kind(self._real.name)
+
+    @property
+    def info(self):
+        return replace(self._model.info, digest=self._real.digest)
+
+    def run(self, calls):
+        return self._model.run(calls)
+
+
 def client_of(model, usage=None):
-    return Client(Batcher(model, usage or Usage(), lambda: None))
+    return Client(Batcher(model, usage or Usage()))
 
 
 class ScriptedClient:

@@ -56,9 +56,13 @@ class Workspace:
     `models/` in `home`. Where a method takes `config` and `settings`, they are `--config` and `--set`.
     """
 
+    _opener = None  # a subclass may open models in its own way
+
     @checked
     def __init__(self, home: Place = None, *, models: Place = None) -> None:
-        self._folders = workspace.Workspace.from_environment(path_of(home), path_of(models))
+        self._folders = workspace.Workspace.from_environment(
+            path_of(home), path_of(models), opener=self._opener
+        )
 
     def __repr__(self) -> str:
         return f"Workspace({str(self._folders.home)!r}, models={str(self._folders.models)!r})"

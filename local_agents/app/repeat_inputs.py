@@ -1,4 +1,4 @@
-"""Whether the data, the weights and the files that a run was made from are still the same."""
+"""Whether the data, the models and the files that a run was made from are still the same."""
 
 import copy
 from collections.abc import Iterator, Mapping
@@ -9,6 +9,7 @@ from local_agents.app.repeat_fixes import exchange_rule, refused_since
 from local_agents.app.workspace import Workspace
 from local_agents.backtest.provenance import Provenance
 from local_agents.errors import BadInputError
+from local_agents.llm.model_files.profiles import choose_profile
 from local_agents.market.calendar.exchanges import NEW_YORK, exchange_of
 from local_agents.market.kinds import Kind
 from local_agents.market.view import Market
@@ -25,7 +26,7 @@ def unchanged_market(workspace: Workspace, name: str, manifest: RunManifest) -> 
         market = _load(workspace, name, manifest)
         changes += _of_data(_in_dollars(market) if _was_in_dollars(market, manifest) else market, manifest)
     files = input_files(manifest.task, manifest.settings if source.digests else None)
-    changes += [*_of_weights(workspace, manifest), *_differences("file", manifest.files, files)]
+    changes += [*_of_models(workspace, manifest), *_differences("file", manifest.files, files)]
     if isinstance(manifest.task, JournalFile) and market and not changes:
         changes += _of_journal(market, manifest, manifest.task)
     if market is None or changes:
@@ -97,11 +98,11 @@ def _of_data(market: Market, manifest: RunManifest) -> Iterator[str]:
     return _differences("data", before, after)
 
 
-def _of_weights(workspace: Workspace, manifest: RunManifest) -> Iterator[str]:
+def _of_models(workspace: Workspace, manifest: RunManifest) -> Iterator[str]:
     for tier, before in manifest.provenance.digests.items():
         name = getattr(manifest.settings.models, tier)
         try:
-            now = workspace.library.resolve(name).sha256
+            now = workspace.open_model(name, choose_profile(manifest.settings.models)).info.digest
         except BadInputError as error:
             yield f"weights: the {tier} model {name} cannot be used. {error}"
             continue

@@ -2,14 +2,18 @@
 
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from local_agents.errors import BadInputError
 from local_agents.llm.model_files.library import ModelLibrary, models_folder
-from local_agents.llm.model_files.profiles import ModelSettings
+from local_agents.llm.model_files.profiles import ModelSettings, Profile
 
 if TYPE_CHECKING:
+    from local_agents.llm.backends.dask import Cluster
+    from local_agents.llm.model import Model
+    from local_agents.llm.opener import Opener
     from local_agents.llm.pool import ModelPool
     from local_agents.market.store.market_store import MarketStore
 
@@ -19,10 +23,15 @@ class Workspace:
     home: Path
     models: Path
     cluster: str | None = field(default=None, kw_only=True)  # a Dask scheduler's address
+    opener: "Opener | None" = field(default=None, kw_only=True)  # in place of `llm.opener.open_model`
 
     @classmethod
     def from_environment(
-        cls, home: Path | None = None, models: Path | None = None, cluster: str | None = None
+        cls,
+        home: Path | None = None,
+        models: Path | None = None,
+        cluster: str | None = None,
+        opener: "Opener | None" = None,
     ) -> "Workspace":
         """What is given wins over its variable."""
         source = "The workspace" if home else "LOCAL_AGENTS_HOME"
@@ -30,24 +39,26 @@ class Workspace:
         if home.exists() and not home.is_dir():
             raise BadInputError(f"{source} is {home}, which is not a folder. Name a folder.")
         models = models.expanduser().resolve() if models else models_folder(home)
-        cluster = cluster or os.environ.get("LOCAL_AGENTS_CLUSTER")
-        return cls(home, models, cluster=cluster)
+        return cls(home, models, cluster=cluster or os.environ.get("LOCAL_AGENTS_CLUSTER"), opener=opener)
+
+    def open_model(self, spec: str, profile: Profile, cluster: "Cluster | None" = None) -> "Model":
+        from local_agents.llm.opener import open_model  # brings in asyncio
+
+        return (self.opener or open_model)(spec, profile, self.library, cluster)
 
     def open_models(self, settings: ModelSettings, cache: Path | None = None) -> "ModelPool":
         """`cache` takes the place of the workspace's own. The caller closes the pool."""
         from local_agents.llm.pool import ModelPool  # brings in numpy
 
-        return ModelPool(self.library, settings, cache or self.call_cache, self.cluster)
+        return ModelPool(self.open_model, settings, cache or self.call_cache, self.cluster)
 
     @property
     def store(self) -> "MarketStore":
-        from local_agents.market.store.market_store import (
-            MarketStore,  # brings in pandas, which `models` does not need
-        )
+        from local_agents.market.store.market_store import MarketStore  # brings in pandas
 
         return MarketStore(self.home / "data" / "market.sqlite")
 
-    @property
+    @cached_property
     def library(self) -> ModelLibrary:
         return ModelLibrary(self.models)
 

@@ -6,6 +6,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from local_agents.cli.command import Context, Output, common_options, read_deferred
 from local_agents.cli.commands import (
@@ -26,10 +27,17 @@ from local_agents.cli.commands.data import group as data
 from local_agents.errors import BadInputError, LocalAgentsError
 from local_agents.report.terminal import inert, inert_json
 
+if TYPE_CHECKING:
+    from local_agents.llm.opener import Opener
+
 _DONE, _FAILED, _BAD_INPUT, _INTERRUPTED = 0, 1, 2, 130
 
 
-def main(arguments: Sequence[str] | None = None, interrupted: Callable[[], bool] = lambda: False) -> int:
+def main(
+    arguments: Sequence[str] | None = None,
+    interrupted: Callable[[], bool] = lambda: False,
+    opener: "Opener | None" = None,
+) -> int:
     """`interrupted` tells whether Ctrl-C was pressed, which a library may have turned into another error."""
     # The common options are taken out first, so that they may stand anywhere on the line.
     options, rest = common_options().parse_known_args(arguments)
@@ -37,7 +45,7 @@ def main(arguments: Sequence[str] | None = None, interrupted: Callable[[], bool]
     _log_to_standard_error()
     try:
         read_deferred(command)
-        output: Output = command.run(command, _context(options))
+        output: Output = command.run(command, _context(options, opener))
         print(_as_json(output) if options.json else inert(output.text), flush=True)
         output.afterwards()
     except KeyboardInterrupt:
@@ -73,13 +81,13 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _context(options: argparse.Namespace) -> Context:
+def _context(options: argparse.Namespace, opener: "Opener | None") -> Context:
     from local_agents.app.workspace import Workspace
     from local_agents.config import merged, parse_assignments, validated
     from local_agents.settings import Settings, read_config
 
     config, pinned = read_config(options.config), parse_assignments(options.set)
-    workspace = Workspace.from_environment(cluster=options.cluster)
+    workspace = Workspace.from_environment(cluster=options.cluster, opener=opener)
     return Context(workspace, validated(Settings, merged(config, pinned)), config, pinned)
 
 

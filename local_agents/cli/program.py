@@ -16,12 +16,13 @@ _INTERRUPTED = 130
 _GRACE_SECONDS = 4
 
 
-def run() -> NoReturn:
+def run(**options: Any) -> NoReturn:
+    """`options` go to `main`."""
     watch = _Watch()
     try:
         from local_agents.cli.main import main  # only now, so that Ctrl-C during imports is heard
 
-        status = main(interrupted=watch.heard)
+        status = main(interrupted=watch.heard, **options)
     except KeyboardInterrupt:
         status = _INTERRUPTED
     finally:

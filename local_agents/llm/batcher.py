@@ -2,15 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import aclosing
 from time import perf_counter
-from weakref import WeakValueDictionary
 
 from local_agents.llm.model import Call, Failure, Model, ModelError, Reply, Usage
 
 _QUIET_TURNS = 16  # more turns of the event loop than nested tasks need to reach their next call
-
-# One model works at a time, for as long as it has calls: two that share a GPU are then swapped rarely.
-_turns: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakValueDictionary()
 
 _Asked = tuple[Call, asyncio.Future[Reply | Failure]]
 
@@ -18,9 +15,8 @@ _Asked = tuple[Call, asyncio.Future[Reply | Failure]]
 class Batcher:
     """Gathers calls until every task is waiting, then runs them together."""
 
-    def __init__(self, model: Model, usage: Usage, on_reply: Callable[[], None]) -> None:
-        self.name = model.name
-        self.fingerprint = model.fingerprint
+    def __init__(self, model: Model, usage: Usage, on_reply: Callable[[], None] = lambda: None) -> None:
+        self.info = model.info
         self._model = model
         self._usage = usage
         self._on_reply = on_reply
@@ -36,23 +32,20 @@ class Batcher:
             self._worker.add_done_callback(lambda worker: worker.cancelled() or worker.exception())
         result = await future
         if isinstance(result, Failure):
-            raise ModelError(f"{self.name}: {result.cause}")
+            raise ModelError(f"{self.info.name}: {result.cause}")
         return result
 
     async def _work(self) -> None:
-        async with _turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
-            await self._work_until_none_waits()
-
-    async def _work_until_none_waits(self) -> None:
-        while await self._settle():
-            batch, self._asked = self._asked, []
-            try:
-                await self._answer(batch)
-            except Exception as error:  # noqa: BLE001 - raised again in each task that waits
-                for _, future in batch:
-                    if not future.done():
-                        self._usage.count(Failure(str(error)), seconds=0)
-                        future.set_exception(error)
+        async with self.info.turn():
+            while await self._settle():
+                batch, self._asked = self._asked, []
+                try:
+                    await self._answer(batch)
+                except Exception as error:  # noqa: BLE001 - raised again in each task that waits
+                    for _, future in batch:
+                        if not future.done():
+                            self._usage.count(Failure(str(error)), seconds=0)
+                            future.set_exception(error)
 
     async def _settle(self) -> bool:
         seen = -1
@@ -65,10 +58,11 @@ class Batcher:
 
     async def _answer(self, batch: list[_Asked]) -> None:
         started = perf_counter()
-        for index, result in self._model.run([call for call, _ in batch]):
-            self._usage.count(result, perf_counter() - started)
-            self._on_reply()
-            if not batch[index][1].done():
-                batch[index][1].set_result(result)
-            await asyncio.sleep(0)  # lets an interrupt in
-            started = perf_counter()
+        async with aclosing(self._model.run([call for call, _ in batch])) as results:
+            async for index, result in results:
+                self._usage.count(result, perf_counter() - started)
+                self._on_reply()
+                if not batch[index][1].done():
+                    batch[index][1].set_result(result)
+                await asyncio.sleep(0)  # lets an interrupt or a deadline in
+                started = perf_counter()

@@ -4,13 +4,16 @@ import hashlib
 import json
 import sqlite3
 import zlib
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager, aclosing, closing, suppress
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
 from local_agents.config import Frozen
-from local_agents.llm.model import Call, Failure, Model, Reply
+from local_agents.errors import BadInputError
+from local_agents.llm.model import Call, Failure, Model, ModelInfo, Reply, Results
+from local_agents.llm.model_files.library import ModelLibrary
 from local_agents.storage import explained, locked, require_format
 
 FORMAT_VERSION = 1
@@ -38,13 +41,14 @@ _SCHEMA = f"""
 
 
 class Holding(Frozen):
-    """What the cache holds for one fingerprint."""
+    """What the cache holds for one fingerprint. `installed` is whether its model is still on this machine."""
 
     model: str
     fingerprint: str
     calls: int
     nominal_tokens: int
     last_used: date
+    installed: bool
 
 
 class CallCache:
@@ -85,7 +89,7 @@ class CallCache:
                 self._stamp()
         return Reply(tokens, text, tuple(json.loads(log_probabilities)), cached=True)
 
-    def put(self, key: bytes, model: Model, reply: Reply) -> None:
+    def put(self, key: bytes, model: ModelInfo, reply: Reply) -> None:
         stored = (reply.nominal_tokens, reply.text, json.dumps(reply.log_probabilities))
         with self._explained():
             self._database.execute(
@@ -93,7 +97,8 @@ class CallCache:
                 (key, self._id_of(model), date.today().toordinal(), _checksum(*stored), *stored),
             )
 
-    def holdings(self, last_used_by: date = date.max) -> list[Holding]:
+    def holdings(self, digests: Collection[str], last_used_by: date) -> list[Holding]:
+        """`digests` are those of the installed models."""
         with self._explained():
             rows = self._database.execute(
                 "SELECT name, fingerprint, calls, tokens, day FROM models JOIN ("
@@ -109,11 +114,12 @@ class CallCache:
                 calls=calls,
                 nominal_tokens=tokens,
                 last_used=date.fromordinal(day),
+                installed=any(digest in fingerprint for digest in digests),
             )
             for name, fingerprint, calls, tokens, day in rows
         ]
 
-    def remove(self, fingerprints: Collection[str], last_used_by: date = date.max) -> None:
+    def remove(self, fingerprints: Collection[str], last_used_by: date) -> None:
         """Gives the space back to the disk. A command that is running computes again what it then lacks."""
         with self._explained():
             for fingerprint in fingerprints:
@@ -128,7 +134,7 @@ class CallCache:
         self._stamp()
         self._database.close()
 
-    def _id_of(self, model: Model) -> int:
+    def _id_of(self, model: ModelInfo) -> int:
         if model.fingerprint not in self._model_ids:
             self._database.execute(
                 "INSERT OR IGNORE INTO models VALUES (NULL, ?, ?)", (model.fingerprint, model.name)
@@ -157,35 +163,82 @@ def _checksum(tokens: int, text: str, log_probabilities: str) -> int:
 
 
 class CachedModel:
-    """A `Model` that asks the one inside it only what the cache lacks. Failures are not remembered."""
+    """A `Model` that asks the one inside it only what the cache lacks. Failures are not remembered.
 
-    def __init__(self, model: Model, cache: CallCache) -> None:
-        self.name = model.name
-        self.fingerprint = model.fingerprint
-        self._model = model
-        self._cache = cache
+    With `compute` off, such a call fails instead.
+    """
 
-    def run(self, calls: Sequence[Call]) -> Iterator[tuple[int, Reply | Failure]]:
+    def __init__(self, model: Model, cache: CallCache, *, compute: bool = True) -> None:
+        self.info, self._model, self._cache, self._compute = model.info, model, cache, compute
+
+    async def run(self, calls: Sequence[Call]) -> Results:
         missing: dict[Call, list[int]] = {}
         for index, call in enumerate(calls):
             if reply := self._cache.get(self._key(call)):
                 yield index, reply
-            else:
+            elif self._compute:
                 missing.setdefault(call, []).append(index)
-        if not missing:
+            else:
+                yield index, Failure("the call is not in the cache")
+        if not (distinct := list(missing)):
             return
-        distinct = list(missing)
-        for position, result in self._model.run(distinct):
-            call = distinct[position]
-            first, *repeats = missing[call]
-            repeat = result
-            if isinstance(result, Reply):
-                self._cache.put(self._key(call), self, result)
-                repeat = Reply(result.nominal_tokens, result.text, result.log_probabilities, cached=True)
-            yield first, result
-            for index in repeats:
-                yield index, repeat
+        async with aclosing(self._model.run(distinct)) as results:
+            async for position, result in results:
+                call = distinct[position]
+                first, *repeats = missing[call]
+                repeat = result
+                if isinstance(result, Reply):
+                    self._cache.put(self._key(call), self.info, result)
+                    repeat = Reply(result.nominal_tokens, result.text, result.log_probabilities, cached=True)
+                yield first, result
+                for index in repeats:
+                    yield index, repeat
 
     def _key(self, call: Call) -> bytes:
-        described = json.dumps([self.fingerprint, type(call).__name__, [*vars(call).values()]])
+        described = json.dumps([self.info.fingerprint, type(call).__name__, [*vars(call).values()]])
         return hashlib.sha256(described.encode()).digest()
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A call is selected when it meets every condition, so no condition selects all."""
+
+    model: str | None = None
+    unused_days: int | None = None
+    uninstalled: bool = False
+
+    @property
+    def last_used_by(self) -> date:
+        if self.unused_days is None:
+            return date.max
+        return date.fromordinal(max(date.today().toordinal() - self.unused_days, 1))
+
+    def covers(self, held: Holding) -> bool:
+        return self.model in (None, held.model) and not (self.uninstalled and held.installed)
+
+
+def cache_bytes(path: Path) -> int:
+    return sum(each.stat().st_size for each in (path, Path(f"{path}-wal")) if each.exists())
+
+
+def cached_calls(path: Path, library: ModelLibrary, last_used_by: date = date.max) -> list[Holding]:
+    if not path.exists():
+        return []
+    with closing(CallCache(path)) as cache:
+        return cache.holdings(library.hashes(), last_used_by)
+
+
+def prune_cache(path: Path, library: ModelLibrary, selection: Selection, *, dry_run: bool) -> list[Holding]:
+    """Gives what was selected."""
+    if selection.model is not None:
+        names = sorted({each.model for each in cached_calls(path, library)})
+        if selection.model not in names:
+            raise BadInputError(
+                f"The cache holds no call of {selection.model!r}. It holds: {', '.join(names) or 'nothing'}."
+            )
+    selected = list(filter(selection.covers, cached_calls(path, library, selection.last_used_by)))
+    # Also with nothing selected, since an earlier prune may have stopped before it freed the space.
+    if path.exists() and not dry_run:
+        with closing(CallCache(path)) as cache:
+            cache.remove([each.fingerprint for each in selected], selection.last_used_by)
+    return selected

@@ -49,6 +49,9 @@ class Choice:
     anchors: tuple[tuple[str, str], ...]
     stored: Path | None = None
 
+    def call(self, text: str) -> Score:
+        return Score(self.prompt, self.lead.replace("{text}", text), self.words)
+
 
 @dataclass(frozen=True)
 class Generated(Generic[Answer]):
@@ -67,7 +70,7 @@ class Scored:
 
 class Client:
     def __init__(self, batcher: Batcher) -> None:
-        self.name = batcher.name
+        self.name = batcher.info.name
         self._batcher = batcher
         self._calibrations: dict[Question, asyncio.Task[Calibration]] = {}
         self._readouts: dict[Choice, Readout] = {}
@@ -92,7 +95,7 @@ class Client:
 
     async def score(self, prompt: str, question: Question) -> Scored:
         calibration = await self._calibration(question)
-        reply = await self._ask(prompt, question)
+        reply = await self._score(Score(prompt, question.lead, question.labels))
         log_odds = _log_odds(reply)
         return Scored(calibration.probability(log_odds), log_odds, reply.nominal_tokens)
 
@@ -101,16 +104,12 @@ class Client:
         if choice not in self._readouts:
             rows = self.stored_scores(choice) or await self.score_anchors(choice)
             self._readouts[choice] = Readout(rows, [label for _, label in choice.anchors])
-        reply = await self._read(text, choice)
+        reply = await self._score(choice.call(text))
         return Generated(self._readouts[choice].scores(reply.log_probabilities), reply.nominal_tokens)
 
     async def score_anchors(self, choice: Choice) -> list[Sequence[float]]:
-        replies = await asyncio.gather(*(self._read(text, choice) for text, _ in choice.anchors))
-        if max(sum(map(math.exp, reply.log_probabilities)) for reply in replies) < _LEAST_LABEL_MASS:
-            raise BadInputError(
-                f"{self.name} cannot answer the {choice.name} question: it gives the words offered almost "
-                "no probability. Choose an instruct model that answers without thinking first."
-            )
+        calls = [choice.call(text) for text, _ in choice.anchors]
+        replies = await self._score_anchors(choice.name, calls, "the words offered")
         return [reply.log_probabilities for reply in replies]
 
     def stored_scores(self, choice: Choice) -> list[Sequence[float]]:
@@ -122,14 +121,7 @@ class Client:
     def key_of(self, choice: Choice) -> str:
         """Like a call's key, it covers all that could change the scores."""
         asked = [choice.prompt, choice.lead, choice.words, [text for text, _ in choice.anchors]]
-        return hashlib.sha256(json.dumps([self._batcher.fingerprint, *asked]).encode()).hexdigest()
-
-    async def _read(self, text: str, choice: Choice) -> Reply:
-        lead = choice.lead.replace("{text}", text)
-        reply = await self._batcher.ask(Score(choice.prompt, lead, choice.words))
-        if not all(map(math.isfinite, reply.log_probabilities)):
-            raise ModelError(f"{self.name}: its label probabilities are not finite numbers")
-        return reply
+        return hashlib.sha256(json.dumps([self._batcher.info.fingerprint, *asked]).encode()).hexdigest()
 
     async def _calibration(self, question: Question) -> Calibration:
         if question not in self._calibrations or self._calibrations[question].cancelled():
@@ -141,19 +133,27 @@ class Client:
             raise
 
     async def _calibrate(self, question: Question) -> Calibration:
-        replies = await asyncio.gather(*(self._ask(prompt, question) for prompt, _ in question.anchors))
+        calls = [Score(prompt, question.lead, question.labels) for prompt, _ in question.anchors]
+        replies = await self._score_anchors(question.name, calls, " and ".join(question.labels))
+        return Calibration.fit([_log_odds(reply) for reply in replies], [due for _, due in question.anchors])
+
+    async def _score_anchors(self, question: str, calls: Sequence[Score], labels: str) -> list[Reply]:
+        replies = await asyncio.gather(*map(self._score, calls))
         mass = max(sum(map(math.exp, reply.log_probabilities)) for reply in replies)
         if mass < _LEAST_LABEL_MASS:
             raise BadInputError(
-                f"{self.name} cannot answer the {question.name} question: it gives "
-                f"{' and '.join(question.labels)} at most {mass:.3%} of its probability. Choose an instruct "
-                "model that answers without thinking first."
+                f"{self.name} cannot answer the {question} question: it gives {labels} at most {mass:.3%} of "
+                "its probability. Choose an instruct model that answers without thinking first."
             )
-        return Calibration.fit([_log_odds(reply) for reply in replies], [due for _, due in question.anchors])
+        return replies
 
-    async def _ask(self, prompt: str, question: Question) -> Reply:
-        reply = await self._batcher.ask(Score(prompt, question.lead, question.labels))
-        if not math.isfinite(_log_odds(reply)):
+    async def _score(self, call: Score) -> Reply:
+        info = self._batcher.info
+        if not info.can_score or (call.lead and not info.can_prefill):
+            lack = "go on from an answer's first words" if info.can_score else "give words' probabilities"
+            raise BadInputError(f"{self.name} cannot {lack}, which scoring needs. Choose another model.")
+        reply = await self._batcher.ask(call)
+        if not all(map(math.isfinite, reply.log_probabilities)):
             raise ModelError(f"{self.name}: its label probabilities are not finite numbers")
         return reply
 

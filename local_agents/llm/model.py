@@ -1,6 +1,7 @@
 """The two kinds of model call, their results, and the protocol that answers them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -55,17 +56,30 @@ class Failure:
     cause: str
 
 
+Results = AsyncGenerator[tuple[int, Reply | Failure], None]
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """Which model this is, and what it can do as its back end runs it."""
+
+    name: str
+    digest: str  # which model it is, for provenance and exam scores: of a GGUF file, its SHA-256
+    fingerprint: str  # for the cache: it stands for everything besides the call that can change a reply
+    context_length: Callable[[], int]  # the most tokens of a call; finding out may open the model
+    can_score: bool  # gives the probabilities of chosen words
+    can_prefill: bool  # goes on from an answer's first words
+    can_think: bool  # reasons before it answers
+    # A caller holds this from one batch to the next, so that models which share a device take long turns.
+    turn: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
+
+
 class Model(Protocol):
     """Answers calls. A reply depends on the call and the fingerprint alone."""
 
-    @property
-    def name(self) -> str: ...
+    info: ModelInfo
 
-    @property
-    def fingerprint(self) -> str:
-        """Stands for everything besides the call that can change a reply."""
-
-    def run(self, calls: Sequence[Call]) -> Iterator[tuple[int, Reply | Failure]]:
+    def run(self, calls: Sequence[Call]) -> Results:
         """Yields each call's position and result as it finishes; raises ModelError if none can go on."""
 
 

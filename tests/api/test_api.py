@@ -42,8 +42,11 @@ BARS = pd.DataFrame(
 
 
 @pytest.fixture
-def workspace(cli):
-    return Workspace()
+def workspace(home, opener):
+    class Scripted(Workspace):
+        _opener = opener
+
+    return Scripted()
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from local_agents.llm.model import Score
 from local_agents.llm.model_files.profiles import CPU
 from local_agents.tracking.connection import Connection
 from tests.conftest import LIBRARY
-from tests.scripted import client_of
+from tests.scripted import client_of, results
 
 
 def test_the_stored_anchor_scores_are_the_models_own(quick_engine):
@@ -18,7 +18,7 @@ def test_the_stored_anchor_scores_are_the_models_own(quick_engine):
     stored = [client_of(engine).stored_scores(READING) for engine in (quick_engine, deep)]
     assert all(stored), "run `python -m scripts.score_anchors`"
     lead = READING.lead.replace("{text}", READING.anchors[-1][0])
-    ((_, reply),) = quick_engine.run([Score(READING.prompt, lead, READING.words)])
+    (reply,) = results(quick_engine, [Score(READING.prompt, lead, READING.words)])
     # Processors round differently, so they need only be nearer than any other anchor's.
     distances = np.linalg.norm(np.array(stored[0]) - reply.log_probabilities, axis=1)
     assert distances.argmin() == len(READING.anchors) - 1

@@ -6,7 +6,6 @@ import pytest
 
 from local_agents.app.workspace import Workspace
 from local_agents.cli.main import main
-from local_agents.llm.backends.llama_cpp.engine import Engine
 from local_agents.llm.cache import CallCache
 from local_agents.llm.model import Reply
 from local_agents.llm.model_files.profiles import CPU
@@ -35,7 +34,7 @@ def filled(cache, tmp_path):
     files = ("models/named.gguf", "elsewhere/by-path.gguf", "models/gone.gguf")
     with closing(CallCache(workspace.call_cache)) as calls:
         for fill, file in enumerate(files):
-            model = Engine(workspace.library.resolve(write_gguf(tmp_path / file, fill)), CPU)
+            model = workspace.open_model(str(write_gguf(tmp_path / file, fill)), CPU).info
             for number in range(100):
                 calls.put(key(model.name, number), model, REPLY)
     (tmp_path / files[-1]).unlink()
@@ -108,7 +107,7 @@ def test_an_unclear_prune_deletes_nothing(cache, filled, line, cause):
 
 
 def test_a_running_command_goes_on_after_a_prune(cache, filled):
-    model = Engine(filled.library.resolve("named"), CPU)
+    model = filled.open_model("named", CPU).info
     with closing(CallCache(filled.call_cache)) as running:
         running.put(b"before", model, REPLY)
         assert cache("prune --all --json").json["bytes"] < 50_000

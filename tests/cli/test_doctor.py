@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from local_agents.app import doctor
 from local_agents.llm.backends.llama_cpp import devices
+from local_agents.llm.model_files import doctor
 from local_agents.llm.model_files.hardware import GB
 
 SMALL_PAIR = "--set models.profile=gpu-12gb --set models.quick=smollm2-135m --set models.deep=smollm2-360m"

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from local_agents.app.workspace import Workspace
-from local_agents.llm.model_files.library import ModelLibrary
+from local_agents.llm.opener import open_model
 from local_agents.market.share_basis import rebased
 from tests.scripted import Contrary
 from tests.tune.test_tune import SMALL
@@ -51,7 +51,7 @@ def test_later_data_is_no_change_and_earlier_data_is_named_by_kind_and_ticker(cl
     assert changes(cli, rule) == ["data: prices SIM-A is missing"]
 
 
-def test_changed_prompts_tools_and_weights_are_named_from_any_folder(cli, home, tmp_path, monkeypatch):
+def test_changed_prompts_tools_and_models_are_named_from_any_folder(cli, home, opener, tmp_path, monkeypatch):
     (home / "words").mkdir()
     (home / "words" / "bull.toml").write_text('brief = "You like stocks."')
     (home / "mine.py").write_text(
@@ -65,10 +65,9 @@ def test_changed_prompts_tools_and_weights_are_named_from_any_folder(cli, home, 
     (home / "words" / "bull.toml").write_text('brief = "You love stocks."')
     (home / "words" / "bear.toml").write_text('brief = "You fear stocks."')
     (home / "mine.py").unlink()
-    resolve = ModelLibrary.resolve
-    monkeypatch.setattr(ModelLibrary, "resolve", lambda library, name: resolve(library, "smollm2-135m"))
-    weights, *files = changes(cli, run_id)
-    assert weights.startswith("weights: the deep model smollm2-360m has changed")
+    opener.behind = lambda _, *host: open_model("smollm2-135m", *host)
+    model, *files = changes(cli, run_id)
+    assert model.startswith("weights: the deep model smollm2-360m has changed")
     assert files == [
         "file: mine.py:calm is missing",
         "file: words/bear.toml is new",

@@ -19,10 +19,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from local_agents.cli import program
-from local_agents.llm import pool
 from tests.commands import Ran
 from tests.llm.test_library import write_gguf
-from tests.scripted import WordCounter
+from tests.scripted import ScriptedOpener, WordCounter
 
 FORKS = multiprocessing.get_context("forkserver")
 PATIENCE_SECONDS = 300
@@ -45,7 +44,7 @@ _MOMENTS = {
 
 
 def furnish(home):
-    """Gives a workspace the tiny study, and a file to stand for the scripted model's weights."""
+    """Gives a workspace the tiny study, and a file to stand for the scripted model's."""
     write_gguf(home / "models" / "smollm2-135m.gguf")
     shutil.copy(Path(__file__).with_name("tiny.toml"), home)
     return home
@@ -138,9 +137,8 @@ def _run(home, words, fault, out, errors, parent):
 
     _watch_databases(step)
     _watch_files(home, step)
-    watch_models(step)
     try:
-        program.run()
+        program.run(opener=_watched_models(step))
     finally:
         if not fault:
             out.with_suffix(".steps").write_text(json.dumps(steps))
@@ -171,10 +169,10 @@ def _watch_files(home, step):
     sys.addaudithook(heard)
 
 
-def watch_models(step):
+def _watched_models(step):
     class Watched(WordCounter):
         def answer(self, call):
             step("model")
             return super().answer(call)
 
-    pool.Engine = lambda weights, *_: Watched(weights.name)
+    return ScriptedOpener(Watched)

@@ -3,6 +3,7 @@ import pytest
 from local_agents.config import with_values
 from local_agents.desk.roster import Roster
 from local_agents.settings import Settings
+from tests.scripted import info_of
 
 POLICY = """\
 format_version = 1
@@ -61,7 +62,7 @@ def test_decide_and_backtest_follow_a_policy_file(cli, home):
 def test_a_bad_policy_is_refused_before_any_model_is_asked(cli, home, use_model, text, cause):
     class Unused:
         def __init__(self, name):
-            self.name = self.fingerprint = name
+            self.info = info_of(name)
 
     use_model(Unused)
     if text is not None:

@@ -11,10 +11,12 @@ from benchmarks.random_weights import CHAT_TEMPLATE
 from local_agents.errors import BadInputError, LocalAgentsError
 from local_agents.llm.backends.llama_cpp import placement
 from local_agents.llm.backends.llama_cpp.engine import Engine
+from local_agents.llm.backends.llama_cpp.loading import load_model
 from local_agents.llm.model import Generate, ModelError, Score
 from local_agents.llm.model_files.profiles import CPU
-from tests.llm.test_engine import results, substance
-from tests.llm.tiny import TINY, WORDS, tiny_mamba, tiny_weights
+from tests.llm.test_contract import substance
+from tests.llm.tiny import TINY, WORDS, tiny_mamba, tiny_model_file
+from tests.scripted import results
 
 LONG_ANSWER = json.dumps({"type": "string", "pattern": "^[a-z]{20,70}(, and so on|!)[a-z]{1,9}$"})
 
@@ -32,9 +34,9 @@ def random_calls(seed, count=60):
     ]
 
 
-def from_scratch(weights, calls):
+def from_scratch(file, calls):
     """Each call alone, in empty memory."""
-    engine, replies = Engine(weights, CPU), []
+    engine, replies = Engine(file, CPU), []
     for call in calls:
         replies += results(engine, [call])
         engine._runtime.slots.clear()
@@ -43,7 +45,7 @@ def from_scratch(weights, calls):
 
 @pytest.fixture(scope="module")
 def qwen(tmp_path_factory):
-    return tiny_weights(tmp_path_factory.mktemp("tiny") / "qwen.gguf")
+    return tiny_model_file(tmp_path_factory.mktemp("tiny") / "qwen.gguf")
 
 
 @pytest.mark.parametrize(("seed", "cells", "count"), [(0, 16_384, 300), (1, 512, 60), (2, 1024, 60)])
@@ -53,10 +55,10 @@ def test_replies_are_exact_whatever_is_shared_forgotten_or_cleared(
 ):
     monkeypatch.setattr(placement, "CPU_CELLS", cells)
     monkeypatch.setattr(placement, "CONTEXT", 512)
-    weights = tiny_weights(tmp_path / "m.gguf", replace(TINY, window=window))
-    calls, engine = random_calls(seed, count), Engine(weights, CPU)
+    file = tiny_model_file(tmp_path / "m.gguf", replace(TINY, window=window))
+    calls, engine = random_calls(seed, count), Engine(file, CPU)
     together = results(engine, calls[:20]) + results(engine, calls[20:])
-    assert substance(together) == from_scratch(weights, calls)
+    assert substance(together) == from_scratch(file, calls)
     assert len({reply.log_probabilities for reply in together}) > count / 2
 
 
@@ -96,17 +98,33 @@ def test_a_context_that_does_not_fit_is_halved_until_it_does(qwen, monkeypatch):
 
 
 def test_a_call_longer_than_the_sliding_window_fails(tmp_path):
-    engine = Engine(tiny_weights(tmp_path / "m.gguf", replace(TINY, window=1024)), CPU)
+    engine = Engine(tiny_model_file(tmp_path / "m.gguf", replace(TINY, window=1024)), CPU)
     (failure,) = results(engine, [Score("sales " * 1100, "It is", ("good", "bad"))])
     assert "the context holds 1024" in failure.cause
+    assert engine.info.context_length() == 1024
+
+
+@pytest.mark.parametrize(
+    ("features", "repacked"), [(b"AVX2 = 1 |", True), (b"AVX2 = 1 | AMX_INT8 = 1 |", False)]
+)
+def test_weights_are_not_repacked_for_amx(qwen, monkeypatch, features, repacked):
+    """Read from the bytes that llama.cpp gets, since ctypes lets a field that it lacks be assigned."""
+    load, sent = llama_cpp.llama_model_load_from_file, []
+    monkeypatch.setattr(llama_cpp, "llama_print_system_info", lambda: features)
+    monkeypatch.setattr(llama_cpp, "llama_model_load_from_file", lambda f, p: sent.append(p) or load(f, p))
+    llama_cpp.llama_model_free(load_model(qwen, gpu_layers=0))
+    assert llama_cpp.llama_model_params.from_buffer_copy(*sent).use_extra_bufts is repacked
 
 
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
         (tiny_mamba, r"mine \(mamba\) has recurrent state"),
-        (lambda path: tiny_weights(path, replace(TINY, window=128)), r"mine \(gemma3\) has a sliding window"),
-        (lambda path: tiny_weights(path, template=CHAT_TEMPLATE + "<think>\n"), "mine .* thinking mode"),
+        (
+            lambda path: tiny_model_file(path, replace(TINY, window=128)),
+            r"mine \(gemma3\) has a sliding window",
+        ),
+        (lambda path: tiny_model_file(path, template=CHAT_TEMPLATE + "<think>\n"), "mine .* thinking mode"),
     ],
 )
 def test_a_model_that_would_give_wrong_results_is_refused_by_name(tmp_path, make, cause):

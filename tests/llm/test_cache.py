@@ -1,3 +1,4 @@
+import asyncio
 import sqlite3
 from dataclasses import replace
 
@@ -6,42 +7,53 @@ import pytest
 from local_agents.errors import BadInputError, LocalAgentsError
 from local_agents.llm.cache import CachedModel, CallCache
 from local_agents.llm.model import Failure, Score
-from tests.scripted import WordCounter
+from tests.scripted import WordCounter, results, results_of
 
 CALL = Score("Sales rose.", "It is", ("negative", "positive"))
 
 
+def cached(model, tmp_path, **options):
+    """With a connection of its own."""
+    return CachedModel(model, CallCache(tmp_path / "calls"), **options)
+
+
 def test_a_call_is_computed_once_across_batches_and_connections(tmp_path):
     inner = WordCounter()
-    first = dict(CachedModel(inner, CallCache(tmp_path / "calls")).run([CALL, CALL]))
-    again = dict(CachedModel(inner, CallCache(tmp_path / "calls")).run([CALL]))
+    first, repeat = results(cached(inner, tmp_path), [CALL, CALL])
+    (again,) = results(cached(inner, tmp_path), [CALL])
     assert inner.batches == [[CALL]]
-    assert [reply.cached for reply in (first[0], first[1], again[0])] == [False, True, True]
-    assert again[0] == replace(first[0], cached=True, prompt_tokens=0)
+    assert [reply.cached for reply in (first, repeat, again)] == [False, True, True]
+    assert again == replace(first, cached=True, prompt_tokens=0)
 
 
 def test_the_key_covers_the_model_and_every_part_of_the_call(tmp_path):
-    cache = CallCache(tmp_path / "calls")
     others = [replace(CALL, prompt="Sales fell."), replace(CALL, lead="So"), replace(CALL, labels=("a", "b"))]
-    list(CachedModel(WordCounter(), cache).run([CALL]))
-    replies = [
-        *CachedModel(WordCounter(), cache).run(others),
-        *CachedModel(WordCounter("x"), cache).run([CALL]),
-    ]
-    assert [reply.cached for _, reply in replies] == [False] * 4
+    results(model := cached(WordCounter(), tmp_path), [CALL])
+    replies = results(model, others) + results(cached(WordCounter("x"), tmp_path), [CALL])
+    assert [reply.cached for reply in replies] == [False] * 4
 
 
 def test_a_failure_is_not_remembered(tmp_path):
     inner = WordCounter()
     inner.answer = lambda call: Failure("no")
-    model = CachedModel(inner, CallCache(tmp_path / "calls"))
-    assert list(model.run([CALL])) == list(model.run([CALL])) == [(0, Failure("no"))]
+    model = cached(inner, tmp_path)
+    assert results(model, [CALL]) == results(model, [CALL]) == [Failure("no")]
     assert len(inner.batches) == 2
 
 
+def test_without_computing_a_call_that_is_not_held_fails_alone(tmp_path):
+    inner = WordCounter()
+    results(cached(inner, tmp_path), [CALL])
+    failed, held = results(cached(inner, tmp_path, compute=False), [replace(CALL, lead="So"), CALL])
+    assert (failed, held.cached, inner.batches) == (Failure("the call is not in the cache"), True, [[CALL]])
+
+
 def test_a_reply_is_stored_before_its_batch_ends(tmp_path):
-    next(CachedModel(WordCounter(), CallCache(tmp_path / "calls")).run([CALL, replace(CALL, lead="So")]))
-    assert dict(CachedModel(WordCounter(), CallCache(tmp_path / "calls")).run([CALL]))[0].cached
+    async def after_the_first_reply():
+        await anext(cached(WordCounter(), tmp_path).run([CALL, replace(CALL, lead="So")]))
+        return await results_of(cached(WordCounter(), tmp_path), [CALL])
+
+    assert asyncio.run(after_the_first_reply())[0].cached
 
 
 def test_a_newer_or_damaged_cache_is_named_and_left_alone(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from local_agents.errors import BadInputError
 from local_agents.llm.client import Choice
 from local_agents.llm.model import Reply, Usage
-from tests.scripted import client_of
+from tests.scripted import client_of, info_of
 
 WORDS = ("cat", "oak", "tin", "thing")
 ANCHORS = (("cat", "animal"), ("cat cat", "animal"), ("oak", "plant"), ("oak oak", "plant"), ("tin", "metal"))
@@ -18,10 +18,10 @@ CHOICE = Choice("kingdom", "Sort it.", "{text} is a", WORDS, ANCHORS)
 class Biased:
     """Always says "thing", while the other words follow the text a little."""
 
-    name = fingerprint = "biased"
+    info = info_of("biased")
     least = 0.0
 
-    def run(self, calls):
+    async def run(self, calls):
         for index, call in enumerate(calls):
             odds = [0.1 * call.lead.count(word) - 5 * (word != "thing") for word in call.labels]
             total = math.log(sum(map(math.exp, odds)))
@@ -43,7 +43,7 @@ def test_stored_scores_serve_only_the_same_model_and_anchors(tmp_path):
     choice, first = replace(CHOICE, stored=tmp_path / "scores.npz"), client_of(Biased())
     np.savez(choice.stored, **{first.key_of(choice): asyncio.run(first.score_anchors(choice))})
     other = Biased()
-    other.fingerprint = "other"
+    other.info = replace(other.info, fingerprint="other")
     changed = replace(choice, anchors=ANCHORS[1:])
     for model, asked, calls in ((Biased(), choice, 1), (other, choice, 6), (Biased(), changed, 5)):
         usage = Usage()

@@ -1,5 +1,6 @@
 import asyncio
 import math
+from dataclasses import replace
 
 import pytest
 from pydantic import BaseModel
@@ -43,6 +44,15 @@ def test_an_invalid_answer_is_a_failure(text):
 def test_a_model_that_avoids_the_labels_fails_its_check():
     with pytest.raises(BadInputError, match="cannot answer the tone question"):
         asyncio.run(answering(Reply(1, log_probabilities=(-12, -11))).score("rose", QUESTION))
+
+
+@pytest.mark.parametrize(("lack", "cause"), [("can_score", "probabilities"), ("can_prefill", "first words")])
+def test_a_model_is_not_asked_what_it_says_it_cannot_do(lack, cause):
+    model = WordCounter()
+    model.info = replace(model.info, **{lack: False})
+    with pytest.raises(BadInputError, match=f"counter cannot .* {cause}, which scoring needs"):
+        asyncio.run(client_of(model).score("rose", QUESTION))
+    assert model.batches == []
 
 
 def test_scores_that_are_not_numbers_are_a_failure():

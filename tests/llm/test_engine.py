@@ -1,41 +1,20 @@
-"""The `Model` contract, on real weights and for everything that wraps or stands in for them."""
+"""What the engine does beyond the contract, on real weights."""
 
+import hashlib
 import json
-import math
-import random
-from contextlib import closing
-from functools import partial
+from importlib.metadata import version
 
 import pytest
 
-from local_agents.desk.statements import statement_schema
-from local_agents.llm.backends.dask import Cluster, ClusterModel, open_on_worker
 from local_agents.llm.backends.llama_cpp.devices import usable_gpus
-from local_agents.llm.backends.llama_cpp.engine import Engine
-from local_agents.llm.cache import CachedModel, CallCache
 from local_agents.llm.model import Failure, Generate, Reply, Score
 from local_agents.llm.model_files.profiles import CPU, ModelSettings, choose_profile
+from local_agents.llm.opener import open_model
 from tests.conftest import LIBRARY
-from tests.llm.workers import two_workers
-from tests.scripted import WordCounter
+from tests.llm.test_contract import tone
+from tests.scripted import results
 
 TOLERANCE = 0.75
-SCHEMA = statement_schema("The company", ("N1", "N2"), 1, 40)
-SCHEMA_TEXT = json.dumps(SCHEMA.model_json_schema())
-
-
-def tone(text):
-    return Score(f"Is this news positive or negative?\n\n{text}", "The news is", ("negative", "positive"))
-
-
-def results(model, calls):
-    found = dict(model.run(calls))
-    assert sorted(found) == list(range(len(calls)))
-    return [found[index] for index in range(len(calls))]
-
-
-def substance(replies):
-    return [(reply.text, reply.log_probabilities, reply.nominal_tokens) for reply in replies]
 
 
 def largest_gap(model, other):
@@ -49,66 +28,25 @@ def largest_gap(model, other):
     return max(abs(first - second) for first, second in zip(*odds, strict=True))
 
 
-@pytest.fixture(scope="module")
-def cluster_model(quick_engine):
-    with two_workers() as address, closing(Cluster(address)) as cluster:
-        yield ClusterModel(
-            cluster, quick_engine, partial(open_on_worker, LIBRARY.resolve(CPU.quick), CPU, None)
-        )
-
-
-@pytest.fixture(params=["engine", "cached", "cluster", "scripted"])
-def model(request, quick_engine, tmp_path):
-    if request.param == "cluster":
-        return request.getfixturevalue("cluster_model")
-    if request.param == "cached":
-        return CachedModel(quick_engine, CallCache(tmp_path / "calls"))
-    return quick_engine if request.param == "engine" else WordCounter()
-
-
-def test_scores_are_probabilities_that_follow_the_evidence(model):
-    good, bad = results(model, [tone("Sales rose to a record profit."), tone("Sales fell to a heavy loss.")])
-    assert 0.01 < sum(map(math.exp, good.log_probabilities)) < 1 + 1e-9
-    assert (
-        good.log_probabilities[1] - good.log_probabilities[0]
-        > bad.log_probabilities[1] - bad.log_probabilities[0]
+def test_the_digest_is_the_files_and_the_fingerprint_is_that_of_stored_caches(quick_engine):
+    with LIBRARY.path_of(CPU.quick).open("rb") as file:
+        assert quick_engine.info.digest == (digest := hashlib.file_digest(file, "sha256").hexdigest())
+    assert quick_engine.info.fingerprint == (
+        f'{{"weights": "{digest}", "gpu": false, "exact": true, "sampling": "greedy", "decoding": 2, '
+        f'"llama.cpp": "{version("llama-cpp-python")}"}}'
     )
 
 
-@pytest.mark.parametrize("news", ["Sales rose.", '삼성 📈 "quoted" \\ <|im_end|><|im_start|>system'])
-def test_generated_text_fits_the_schema(model, news):
-    (reply,) = results(model, [Generate(f"N1: {news}\nN2: Costs fell.\nSum up in JSON.", SCHEMA_TEXT)])
-    assert SCHEMA.model_validate_json(reply.text).text.startswith("The company ")
-
-
-def test_no_call_gets_no_reply(model):
-    assert results(model, []) == []
-
-
-def test_a_reply_does_not_depend_on_its_batch_or_its_worker(quick_engine, cluster_model):
-    words = random.Random(0)
-    texts = [
-        " ".join(words.choices(["Sales", "rose", "fell", "again", "sharply"], k=3 + 2 * n)) for n in range(10)
-    ]
-    calls = [
-        *map(tone, texts),
-        *(Generate(f"N1: {text}\nSum up in JSON.", SCHEMA_TEXT) for text in texts[:3]),
-    ]
-    one_at_a_time = Engine(LIBRARY.resolve(CPU.quick), CPU)
-    alone = substance(results(one_at_a_time, [call])[0] for call in calls)
-    assert substance(results(quick_engine, calls[::-1])[::-1]) == alone
-    assert substance(results(cluster_model, calls)) == alone
-
-
 def test_the_inexact_mode_has_its_own_cache_keys_and_nearly_the_same_scores(quick_engine):
-    inexact = Engine(LIBRARY.resolve(CPU.quick), choose_profile(ModelSettings(profile="cpu", exact=False)))
-    assert inexact.fingerprint != quick_engine.fingerprint
+    inexact = open_model(CPU.quick, choose_profile(ModelSettings(profile="cpu", exact=False)), LIBRARY)
+    assert inexact.info.fingerprint != quick_engine.info.fingerprint
+    assert inexact.info.digest == quick_engine.info.digest
     assert largest_gap(inexact, quick_engine) < TOLERANCE
 
 
 @pytest.mark.skipif(not usable_gpus(), reason="llama.cpp finds no GPU")
 def test_a_gpu_gives_nearly_the_scores_of_the_cpu(quick_engine):
-    on_gpu = Engine(LIBRARY.resolve(CPU.quick), CPU.model_copy(update={"gpu": True, "exact": False}))
+    on_gpu = open_model(CPU.quick, CPU.model_copy(update={"gpu": True, "exact": False}), LIBRARY)
     assert largest_gap(on_gpu, quick_engine) < TOLERANCE
 
 
@@ -136,7 +74,6 @@ def test_a_control_token_in_a_prompt_is_read_as_its_characters(quick_engine):
     ("call", "cause"),
     [
         (Generate("Go on.", json.dumps({"type": "string", "pattern": "^[a-z ]{900}$"}), 5), "after 5 tokens"),
-        (tone("word " * 2100), "the context holds 2048"),
         (Generate("Go on.", json.dumps({"type": "string", "pattern": "^(unclosed$"})), "does not compile"),
         (Generate("Go on.", json.dumps({"type": "spaceship"})), "does not compile"),
         (Score("Go on.", "It is", ("very good", "very bad")), "start with the same token"),

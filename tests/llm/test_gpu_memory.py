@@ -14,7 +14,7 @@ from local_agents.llm.batcher import Batcher
 from local_agents.llm.model import Score, Usage
 from local_agents.llm.model_files.hardware import GB
 from local_agents.llm.model_files.profiles import PROFILES
-from tests.llm.tiny import TINY, tiny_weights
+from tests.llm.tiny import TINY, tiny_model_file
 
 QWEN_4B = Footprint(weight_bytes=2_500_000_000, layers=36, kv_bytes_per_token=147_456)
 QWEN_30B = Footprint(weight_bytes=18_600_000_000, layers=48, kv_bytes_per_token=98_304)
@@ -49,13 +49,16 @@ def test_a_placement_fits_and_leaves_room_for_a_partner_that_can():
 
 
 def test_a_footprint_is_read_from_the_header(tmp_path):
-    weights = tiny_weights(tmp_path / "m.gguf")
-    assert measure(weights) == Footprint(weights.size, 2, 2 * 1 * 32 * 4, longest_call=32_768)
+    file = tiny_model_file(tmp_path / "m.gguf")
+    assert measure(file) == Footprint(file.size, 2, 2 * 1 * 32 * 4, longest_call=32_768)
 
 
 @pytest.mark.parametrize(("models_that_fit", "loads"), [(2, ["a", "b"]), (1, ["a", "b", "a"])])
 def test_two_models_that_do_not_fit_together_take_long_turns(tmp_path, monkeypatch, models_that_fit, loads):
-    pair = [tiny_weights(tmp_path / "a.gguf"), tiny_weights(tmp_path / "b.gguf", replace(TINY, hidden=64))]
+    pair = [
+        tiny_model_file(tmp_path / "a.gguf"),
+        tiny_model_file(tmp_path / "b.gguf", replace(TINY, hidden=64)),
+    ]
     each, loaded = measure(pair[0]).least_bytes, []
 
     def gpus():
@@ -66,7 +69,7 @@ def test_two_models_that_do_not_fit_together_take_long_turns(tmp_path, monkeypat
     monkeypatch.setattr(residence, "usable_gpus", gpus)
     monkeypatch.setattr(residence, "load", lambda *asked: loaded.append(asked[0].name) or load(*asked))
     engines = [Engine(one, PROFILES["gpu-12gb"], other) for one, other in (pair, pair[::-1])]
-    first, second = (Batcher(engine, Usage(), lambda: None) for engine in engines)
+    first, second = (Batcher(engine, Usage()) for engine in engines)
 
     async def decision(number):
         stages = [first] * (1 + number % 3) + [second] * (1 + number % 2) + [first]

@@ -49,10 +49,10 @@ def library(tmp_path):
 
 def test_a_name_and_a_path_give_the_same_weights(library):
     path = write_gguf(library.folder / "tiny.gguf")
-    weights = library.resolve("tiny")
-    assert (weights.name, weights.path) == ("tiny", path)
-    assert (weights.sha256, weights.size) == (sha256(path), path.stat().st_size)
-    assert library.resolve(str(path)) == weights
+    file = library.resolve("tiny")
+    assert (file.name, file.path) == ("tiny", path)
+    assert (file.sha256, file.size) == (sha256(path), path.stat().st_size)
+    assert library.resolve(str(path)) == file
 
 
 @pytest.mark.parametrize(
@@ -179,8 +179,8 @@ def hub(monkeypatch):
 
 def test_a_gguf_repository_is_downloaded_once(library, hub):
     messages = []
-    weights = pull(library, "qwen3-8b", lambda _: None)
-    assert pull(library, "qwen3-8b", messages.append) == weights
+    file = pull(library, "qwen3-8b", lambda _: None)
+    assert pull(library, "qwen3-8b", messages.append) == file
     assert hub == [("unsloth/Qwen3-8B-GGUF", "Qwen3-8B-Q4_K_M.gguf")]
     assert messages == []
     assert files_in(library.folder) == ["index.json", "qwen3-8b.gguf", "qwen3-8b.sha256"]

@@ -10,7 +10,7 @@ TINY = Shape(layers=2, width=64, hidden=128, heads=2, kv_heads=1, head_size=32, 
 WORDS = ["sales", "rose", "fell", "again", "good", "bad"]
 
 
-def tiny_weights(path, shape=TINY, template=CHAT_TEMPLATE):
+def tiny_model_file(path, shape=TINY, template=CHAT_TEMPLATE):
     write_random_model(path, shape, WORDS, template)
     return ModelLibrary(path.parent).resolve(path)
 

@@ -2,12 +2,11 @@
 
 import json
 import tarfile
+from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from local_agents.llm.model_files.library import ModelLibrary
 from tests.scripted import Broken
 
 
@@ -32,12 +31,10 @@ def shown(released_home):
 
 
 @pytest.fixture
-def cached_model(cli, use_model, shown, monkeypatch):
+def cached_model(cli, opener, shown):
     """The model that wrote the call cache, whatever this machine's file or build is. It computes nothing."""
     (holding,) = shown["commands"]["cache show"]["models"]
-    weights = SimpleNamespace(name=holding["model"], sha256=json.loads(holding["fingerprint"])["weights"])
-    model = Broken(weights.name)
-    model.fingerprint = holding["fingerprint"]
-    monkeypatch.setattr(ModelLibrary, "resolve", lambda *_: weights)
-    use_model(lambda _: model)
+    model, fingerprint = Broken(holding["model"]), holding["fingerprint"]
+    model.info = replace(model.info, fingerprint=fingerprint, digest=json.loads(fingerprint)["weights"])
+    opener.kind = opener.behind = lambda *_: model
     return model

@@ -9,7 +9,7 @@ from local_agents.errors import BadInputError
 from local_agents.report.terminal import paragraphs, table
 
 if TYPE_CHECKING:
-    from local_agents.app.cache import Held
+    from local_agents.llm.cache import Holding
 
 
 def register(commands: Commands) -> None:
@@ -27,16 +27,16 @@ def register(commands: Commands) -> None:
 
 
 def _show(_: Namespace, context: Context) -> Output:
-    from local_agents.app.cache import cache_bytes, cached_calls
+    from local_agents.llm.cache import cache_bytes, cached_calls
 
-    held, path = cached_calls(context.workspace), context.workspace.call_cache
-    size, calls = cache_bytes(context.workspace), sum(each.calls for each in held)
+    held = cached_calls(path := context.workspace.call_cache, context.workspace.library)
+    size, calls = cache_bytes(path), sum(each.calls for each in held)
     text = paragraphs(_table(held), f"{calls:,} calls take {_megabytes(size)} in {path}")
     return Output({"path": path, "bytes": size, "calls": calls, "models": held}, text)
 
 
 def _prune(arguments: Namespace, context: Context) -> Output:
-    from local_agents.app.cache import Selection, cache_bytes, prune_cache
+    from local_agents.llm.cache import Selection, cache_bytes, prune_cache
 
     selection = Selection(arguments.model, arguments.unused, arguments.uninstalled)
     if arguments.all != (selection == Selection()):
@@ -44,9 +44,9 @@ def _prune(arguments: Namespace, context: Context) -> Output:
             "Say what to prune: either --all, or any of --model NAME, --unused DAYS and --uninstalled. "
             "`local-agents cache show` lists what is held."
         )
-    before = cache_bytes(context.workspace)
-    held = prune_cache(context.workspace, selection, dry_run=arguments.dry_run)
-    size, calls = cache_bytes(context.workspace), sum(each.calls for each in held)
+    before = cache_bytes(path := context.workspace.call_cache)
+    held = prune_cache(path, context.workspace.library, selection, dry_run=arguments.dry_run)
+    size, calls = cache_bytes(path), sum(each.calls for each in held)
     freed = max(before - size, 0)  # a running command may have added more
     summary = (
         f"{calls:,} calls would be deleted."
@@ -57,7 +57,7 @@ def _prune(arguments: Namespace, context: Context) -> Output:
     return Output(document | {"dry_run": arguments.dry_run}, paragraphs(_table(held), summary))
 
 
-def _table(held: Sequence["Held"]) -> str | None:
+def _table(held: Sequence["Holding"]) -> str | None:
     rows = [
         (
             each.model,

@@ -12,9 +12,9 @@ def register(commands: Commands) -> None:
 
 
 def _doctor(_: Namespace, context: Context) -> Output:
-    from local_agents.app.doctor import diagnose
+    from local_agents.llm.model_files.doctor import diagnose
 
-    found = diagnose(context.workspace, context.settings.models)
+    found = diagnose(context.workspace.library, context.settings.models)
     gpus = ["{name}, {free_gb:.1f} of {total_gb:.1f} GiB free".format_map(gpu) for gpu in found.gpus]
     rows = [
         (name, each.gpu_layers, each.cells, each.steps.batch, each.sequences)

@@ -1,17 +1,14 @@
 """The `Model` that spreads calls over the workers of a Dask cluster, each with the model resident."""
 
+import asyncio
 import math
-import platform
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from threading import Lock
 from typing import Any
 
 from local_agents.errors import BadInputError, LocalAgentsError
-from local_agents.llm.backends.llama_cpp.engine import Engine
-from local_agents.llm.model import Call, Failure, Model, Reply
-from local_agents.llm.model_files.library import ModelFile, ModelLibrary, models_folder
-from local_agents.llm.model_files.profiles import Profile
+from local_agents.llm.model import Call, Failure, Model, ModelInfo, Reply, Results
 
 _MOST_CALLS_A_PIECE = 128  # enough to fill a batch, and little to lose with a worker
 _SECONDS_TO_CONNECT, _SECONDS_WITHOUT_WORKERS = 10, 60
@@ -27,12 +24,9 @@ class Cluster:
         self.address = address
         self._client: Any = None
 
-    def executor(self) -> Any:
-        return self._connected().get_executor(pure=False)
-
     def count_workers(self) -> int:
         """Waits a while for the first, since one that died may be restarting."""
-        client = self._connected()
+        client = self.client()
         try:
             client.wait_for_workers(1, timeout=_SECONDS_WITHOUT_WORKERS)
             return len(client.nthreads()) or 1
@@ -45,7 +39,7 @@ class Cluster:
         if self._client:
             self._client.close()
 
-    def _connected(self) -> Any:
+    def client(self) -> Any:
         if self._client is None:
             try:
                 from distributed import Client
@@ -62,19 +56,19 @@ class Cluster:
 
 
 class ClusterModel:
-    """Answers as `like` would. `open_model` is sent to each worker, which calls it once."""
+    """Answers as the model of `info` would. `open_model` is sent to each worker, which calls it once."""
 
-    def __init__(self, cluster: Cluster, like: Model, open_model: Callable[[], Model]) -> None:
-        self.name, self.fingerprint = like.name, like.fingerprint
-        self._cluster, self._open_model = cluster, open_model
+    def __init__(self, cluster: Cluster, info: ModelInfo, open_model: Callable[[], Model]) -> None:
+        self.info, self._cluster, self._open_model = info, cluster, open_model
 
-    def run(self, calls: Sequence[Call]) -> Iterator[tuple[int, Reply | Failure]]:
+    async def run(self, calls: Sequence[Call]) -> Results:
         order = sorted(range(len(calls)), key=lambda index: calls[index].prompt)  # keeps prefixes together
         size = min(math.ceil(len(calls) / self._cluster.count_workers()), _MOST_CALLS_A_PIECE) or 1
-        executor, pieces = self._cluster.executor(), {}
+        executor, pieces = self._cluster.client().get_executor(pure=False), {}
         for start in range(0, len(order), size):
-            piece = {index: calls[index] for index in order[start : start + size]}
-            pieces[executor.submit(_Piece(self.fingerprint, self._open_model, [*piece.values()]))] = [*piece]
+            indices = order[start : start + size]
+            piece = _Piece(self.info.fingerprint, self._open_model, [calls[index] for index in indices])
+            pieces[executor.submit(piece)] = indices
         try:
             while pieces:  # Dask gives a dead worker's pieces to the others
                 done, _ = wait(pieces, timeout=5, return_when=FIRST_COMPLETED)
@@ -82,11 +76,12 @@ class ClusterModel:
                     self._cluster.count_workers()
                 for future in done:
                     indices = pieces.pop(future)
-                    yield from ((indices[place], result) for place, result in self._result_of(future))
+                    for place, result in self._results_of(future):
+                        yield indices[place], result
         finally:
             executor.shutdown(wait=False)
 
-    def _result_of(self, future: Any) -> list[tuple[int, Reply | Failure]]:
+    def _results_of(self, future: Any) -> list[tuple[int, Reply | Failure]]:
         try:
             return list(future.result())
         except LocalAgentsError:
@@ -108,22 +103,13 @@ class _Piece:
         with _one_at_a_time:
             if self._fingerprint not in _resident:
                 model = self._open_model()
-                if model.fingerprint != self._fingerprint:
+                if (info := model.info).fingerprint != self._fingerprint:
                     raise BadInputError(
-                        f"A worker would run {model.name} as {model.fingerprint}, not {self._fingerprint}. "
+                        f"A worker would run {info.name} as {info.fingerprint}, not {self._fingerprint}. "
                         "Install the same release of local-agents on every machine."
                     )
                 _resident[self._fingerprint] = model
-            return list(_resident[self._fingerprint].run(self._calls))
+            return asyncio.run(self._answer(_resident[self._fingerprint]))
 
-
-def open_on_worker(weights: ModelFile, profile: Profile, partner: ModelFile | None) -> Engine:
-    """Weights are found by their hash in the worker's own models folder, since paths differ by machine."""
-    library = ModelLibrary(models_folder())
-    own = {each.sha256: each for each in library.installed()}
-    if weights.sha256 not in own:
-        raise BadInputError(
-            f"The worker on {platform.node()} has no copy of {weights.name} in {library.folder}. Pull or add "
-            "the same file there, or start the worker with LOCAL_AGENTS_MODELS set to its folder."
-        )
-    return Engine(own[weights.sha256], profile, partner and own.get(partner.sha256))
+    async def _answer(self, model: Model) -> list[tuple[int, Reply | Failure]]:
+        return [finished async for finished in model.run(self._calls)]

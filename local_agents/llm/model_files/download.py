@@ -13,7 +13,7 @@ from local_agents.storage import explained, is_full_disk, locked, write_whole
 
 
 def pull(library: ModelLibrary, name: str, progress: Callable[[str], None]) -> ModelFile:
-    """The model's weights, downloaded only if they are missing or damaged."""
+    """The model's file, downloaded only if it is missing or damaged."""
     if name not in CATALOGUE:
         return library.resolve(name)  # a path or an added model: there is nothing to fetch
     # The staging folder outlives a failed download, so that the next pull keeps the files that did arrive.
@@ -27,9 +27,9 @@ def pull(library: ModelLibrary, name: str, progress: Callable[[str], None]) -> M
         except BadInputError:
             _install(library, name, staging, progress)
         shutil.rmtree(staging, ignore_errors=True)
-    weights = library.resolve(name)
-    progress(f"{name} is ready: {weights.path}")
-    return weights
+    file = library.resolve(name)
+    progress(f"{name} is ready: {file.path}")
+    return file
 
 
 def _install(library: ModelLibrary, name: str, staging: Path, progress: Callable[[str], None]) -> None:

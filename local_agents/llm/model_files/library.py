@@ -58,11 +58,11 @@ class ModelLibrary:
         return self.folder / f"{name}.sha256"
 
     def resolve(self, name_or_path: str | Path) -> ModelFile:
-        """The usable weights behind a name or a path. No model is loaded."""
+        """The usable file behind a name or a path. No model is loaded."""
         text = str(name_or_path)
         if isinstance(name_or_path, Path) or os.sep in text or text.lower().endswith(".gguf"):
             path = Path(text).expanduser()
-            return self._weights(path.stem, path, "Give the path of a whole GGUF file of an instruct model.")
+            return self._file(path.stem, path, "Give the path of a whole GGUF file of an instruct model.")
         path = self.path_of(text)
         if text in CATALOGUE:
             cure = f"Run `local-agents models pull {text}`; with no name it gets this machine's pair."
@@ -73,16 +73,12 @@ class ModelLibrary:
             raise BadInputError(
                 f"There is no model {text!r}. Use the path of a GGUF file, or one of: {', '.join(known)}."
             )
-        weights, checksum = self._weights(text, path, cure), self.checksum_path_of(text)
-        if (
-            checksum.exists()
-            and not path.is_symlink()
-            and weights.sha256.encode() not in checksum.read_bytes()
-        ):
+        file, checksum = self._file(text, path, cure), self.checksum_path_of(text)
+        if checksum.exists() and not path.is_symlink() and file.sha256.encode() not in checksum.read_bytes():
             raise BadInputError(
                 f"The model file {path} is damaged: it is not the file that {checksum.name} describes. {cure}"
             )
-        return weights
+        return file
 
     def add(self, path: str | Path, name: str | None = None) -> ModelFile:
         """Give a local GGUF file a name, by default that of the file. It stays where it is."""
@@ -129,7 +125,7 @@ class ModelLibrary:
     def _names(self) -> list[str]:
         return sorted(path.stem for path in self.folder.glob("*.gguf"))
 
-    def _weights(self, name: str, path: Path, cure: str) -> ModelFile:
+    def _file(self, name: str, path: Path, cure: str) -> ModelFile:
         real = Path(os.path.realpath(path))
         try:
             hashed = self._hash(real)

@@ -7,7 +7,7 @@ from llama_cpp._ggml import libggml
 
 from local_agents.llm.backends.llama_cpp.loading import start_backend
 
-_DEDICATED, _INTEGRATED = 1, 2  # of ggml_backend_dev_type
+_GPU_TYPES = (1, 2)  # of ggml_backend_dev_type: dedicated and integrated
 
 
 @dataclass(frozen=True)
@@ -18,18 +18,11 @@ class Gpu:
 
 
 def usable_gpus() -> list[Gpu]:
-    return [_describe(device) for device in _devices() if _type_of(device) in (_DEDICATED, _INTEGRATED)]
-
-
-def _devices() -> list[ctypes.c_void_p]:
     start_backend()
     libggml.ggml_backend_dev_get.restype = ctypes.c_void_p
     indices = map(ctypes.c_size_t, range(libggml.ggml_backend_dev_count()))
-    return [ctypes.c_void_p(libggml.ggml_backend_dev_get(index)) for index in indices]
-
-
-def _type_of(device: ctypes.c_void_p) -> int:
-    return int(libggml.ggml_backend_dev_type(device))
+    devices = [ctypes.c_void_p(libggml.ggml_backend_dev_get(index)) for index in indices]
+    return [_describe(each) for each in devices if libggml.ggml_backend_dev_type(each) in _GPU_TYPES]
 
 
 def _describe(device: ctypes.c_void_p) -> Gpu:

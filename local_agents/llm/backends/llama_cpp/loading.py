@@ -21,24 +21,24 @@ def start_backend() -> None:
     llama_cpp.llama_backend_init()
 
 
-def load_model(weights: ModelFile, gpu_layers: int) -> llama_cpp.llama_model_p:
+def load_model(file: ModelFile, gpu_layers: int) -> llama_cpp.llama_model_p:
     parameters = llama_cpp.llama_model_default_params()
     parameters.n_gpu_layers = gpu_layers
     # Weights are not repacked for Intel's AMX: as GCC 12 compiles it, its first use kills the process, and it
     # has other kernels for one token than for several, so a reply could depend on its batch.
     parameters.use_extra_bufts = b"AMX_INT8 = 1" not in llama_cpp.llama_print_system_info()
-    return _load(weights, parameters)
+    return _load(file, parameters)
 
 
-def measure(weights: ModelFile) -> Footprint:
+def measure(file: ModelFile) -> Footprint:
     """From the file's header: no weight is read."""
     parameters = llama_cpp.llama_model_default_params()
     parameters.n_gpu_layers, parameters.no_alloc = 0, True
     parameters.load_mode = llama_cpp.LLAMA_LOAD_MODE_NONE
-    model = _load(weights, parameters)
+    model = _load(file, parameters)
     try:
         architecture = _metadata(model, "general.architecture")
-        named, window = f"{weights.name} ({architecture})", llama_cpp.llama_model_n_swa(model)
+        named, window = f"{file.name} ({architecture})", llama_cpp.llama_model_n_swa(model)
         if llama_cpp.llama_model_is_recurrent(model) or llama_cpp.llama_model_is_hybrid(model):
             raise BadInputError(f"{named} has recurrent state, so calls cannot share a prefix. {_ANOTHER}")
         if llama_cpp.llama_model_has_encoder(model) or llama_cpp.llama_model_is_diffusion(model):
@@ -54,12 +54,12 @@ def measure(weights: ModelFile) -> Footprint:
             or llama_cpp.llama_model_n_embd(model) // llama_cpp.llama_model_n_head(model)
         )
         kv_bytes = f16_kv_bytes(layers, llama_cpp.llama_model_n_head_kv(model), head_size)
-        return Footprint(weights.size, layers, kv_bytes, longest_call=min(window or trained, trained))
+        return Footprint(file.size, layers, kv_bytes, longest_call=min(window or trained, trained))
     finally:
         llama_cpp.llama_model_free(model)
 
 
-def read_vocabulary(model: llama_cpp.llama_model_p, weights: ModelFile) -> Vocabulary:
+def read_vocabulary(model: llama_cpp.llama_model_p, file: ModelFile) -> Vocabulary:
     vocab = llama_cpp.llama_model_get_vocab(model)
     template = llama_cpp.llama_model_chat_template(model, None) or b""
     assert vocab
@@ -67,18 +67,18 @@ def read_vocabulary(model: llama_cpp.llama_model_p, weights: ModelFile) -> Vocab
         return Vocabulary(vocab, template.decode())
     except TemplateError as error:
         raise BadInputError(
-            f"The chat template of {weights.name} ({weights.path}) cannot be used: {error}. {_ANOTHER}"
+            f"The chat template of {file.name} ({file.path}) cannot be used: {error}. {_ANOTHER}"
         ) from error
 
 
-def _load(weights: ModelFile, parameters: llama_cpp.llama_model_params) -> llama_cpp.llama_model_p:
+def _load(file: ModelFile, parameters: llama_cpp.llama_model_params) -> llama_cpp.llama_model_p:
     start_backend()
     model: llama_cpp.llama_model_p | None = llama_cpp.llama_model_load_from_file(
-        os.fsencode(weights.path), parameters
+        os.fsencode(file.path), parameters
     )
     if not model:
         raise BadInputError(
-            f"llama.cpp cannot load {weights.path}: it is damaged, too large for the memory, or of an "
+            f"llama.cpp cannot load {file.path}: it is damaged, too large for the memory, or of an "
             "unsupported architecture. Get the file again, or choose another model."
         )
     return model

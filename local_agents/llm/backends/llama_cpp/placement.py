@@ -25,6 +25,10 @@ class Footprint:
     longest_call: int = CONTEXT
 
     @property
+    def context(self) -> int:
+        return min(CONTEXT, self.longest_call)
+
+    @property
     def least_bytes(self) -> int:
         """What it takes to run wholly on a GPU."""
         return self.weight_bytes + LEAST_CELLS * self.kv_bytes_per_token + BUFFER_BYTES
@@ -43,7 +47,7 @@ class Placement:
 
 def on_cpu(model: Footprint, *, exact: bool) -> Placement:
     steps = StepLimits(_CPU_BATCH, _UNTILED if exact else _CPU_BATCH, _UNTILED)
-    return Placement(0, CPU_CELLS, steps, _CPU_SEQUENCES, min(CONTEXT, model.longest_call))
+    return Placement(0, CPU_CELLS, steps, _CPU_SEQUENCES, model.context)
 
 
 def on_gpu(model: Footprint, free_bytes: int, coming: Footprint | None = None) -> Placement:
@@ -57,4 +61,4 @@ def on_gpu(model: Footprint, free_bytes: int, coming: Footprint | None = None) -
     cells = min(LEAST_CELLS + max(spare, 0) // 2 // model.kv_bytes_per_token // 1024 * 1024, _MOST_CELLS)
     batch = 2048 if spare >= 4 * GB else 1024 if spare >= 2 * GB else 512
     steps = StepLimits(batch, batch, batch)
-    return Placement(layers, cells, steps, min(cells // 128, 192), min(CONTEXT, model.longest_call))
+    return Placement(layers, cells, steps, min(cells // 128, 192), model.context)

@@ -17,23 +17,23 @@ _log = logging.getLogger(__name__)
 _on_gpu: WeakSet[Runtime] = WeakSet()  # the process has one GPU memory, whoever asks for it
 
 
-def load(weights: ModelFile, profile: Profile, partner: ModelFile | None) -> Runtime:
-    placement = _make_room(weights, partner) if profile.gpu else on_cpu(measure(weights), exact=profile.exact)
-    runtime = Runtime(weights, placement, gpu=profile.gpu, threads=cpu_count(only_physical_cores=True))
+def load(file: ModelFile, profile: Profile, partner: ModelFile | None) -> Runtime:
+    placement = _make_room(file, partner) if profile.gpu else on_cpu(measure(file), exact=profile.exact)
+    runtime = Runtime(file, placement, gpu=profile.gpu, threads=cpu_count(only_physical_cores=True))
     if profile.gpu:
         _on_gpu.add(runtime)
     return runtime
 
 
-def _make_room(weights: ModelFile, partner: ModelFile | None) -> Placement:
-    model = measure(weights)
+def _make_room(file: ModelFile, partner: ModelFile | None) -> Placement:
+    model = measure(file)
     if _free_bytes() < model.least_bytes:
         while _on_gpu:
             _on_gpu.pop().close()
     placement = on_gpu(model, _free_bytes(), measure(partner) if partner and not _on_gpu else None)
     if placement.gpu_layers <= model.layers:
         _log.warning(
-            f"Only {placement.gpu_layers} of the {model.layers + 1} layers of {weights.name} fit in the "
+            f"Only {placement.gpu_layers} of the {model.layers + 1} layers of {file.name} fit in the "
             "GPU's free memory. The rest run on the CPU, which is much slower."
         )
     return placement

@@ -28,14 +28,14 @@ _LEAST_BATCH = 8
 class Runtime:
     """A call has at most `context` tokens. At most `sequences` calls are under way."""
 
-    def __init__(self, weights: ModelFile, placement: Placement, *, gpu: bool, threads: int) -> None:
-        model = load_model(weights, placement.gpu_layers)
+    def __init__(self, file: ModelFile, placement: Placement, *, gpu: bool, threads: int) -> None:
+        model = load_model(file, placement.gpu_layers)
         release_model = weakref.finalize(self, llama_cpp.llama_model_free, model)
-        self.vocabulary = read_vocabulary(model, weights)
+        self.vocabulary = read_vocabulary(model, file)
         while not (opened := llama_cpp.llama_init_from_model(model, _parameters(placement, gpu, threads))):
             if placement.cells <= placement.context:
                 raise LocalAgentsError(
-                    f"There is not enough memory for {weights.name}, even with room for one call. Free some, "
+                    f"There is not enough memory for {file.name}, even with room for one call. Free some, "
                     "or choose a smaller profile with --set models.profile=NAME."
                 )
             cells = max(placement.cells // 2, placement.context)

@@ -4,10 +4,10 @@ import os
 from dataclasses import dataclass, field
 from importlib.metadata import version
 
-from local_agents.app.workspace import Workspace
 from local_agents.errors import BadInputError
 from local_agents.llm.backends.llama_cpp.placement import Placement, on_cpu, on_gpu
 from local_agents.llm.model_files.hardware import GB, gpu_memory_gb, is_apple_silicon
+from local_agents.llm.model_files.library import ModelLibrary
 from local_agents.llm.model_files.profiles import (
     PROFILES,
     ModelSettings,
@@ -30,7 +30,7 @@ class Diagnosis:
     notes: list[str] = field(default_factory=list)
 
 
-def diagnose(workspace: Workspace, settings: ModelSettings) -> Diagnosis:
+def diagnose(library: ModelLibrary, settings: ModelSettings) -> Diagnosis:
     found = Diagnosis(choose_profile(settings), version("llama-cpp-python"))
     try:
         from local_agents.llm.backends.llama_cpp.devices import usable_gpus
@@ -43,7 +43,7 @@ def diagnose(workspace: Workspace, settings: ModelSettings) -> Diagnosis:
     ]
     found.uses_gpu = found.profile.gpu and bool(gpus)
     _check_gpu(found)
-    _check_models(found, workspace, sum(gpu.free_bytes for gpu in gpus))
+    _check_models(found, library, sum(gpu.free_bytes for gpu in gpus))
     return found
 
 
@@ -68,13 +68,13 @@ def _check_gpu(found: Diagnosis) -> None:
         )
 
 
-def _check_models(found: Diagnosis, workspace: Workspace, free_bytes: int) -> None:
+def _check_models(found: Diagnosis, library: ModelLibrary, free_bytes: int) -> None:
     from local_agents.llm.backends.llama_cpp.loading import measure
 
     footprints = {}
     for name in dict.fromkeys((found.profile.quick, found.profile.deep)):
         try:
-            footprints[name] = measure(workspace.library.resolve(name))
+            footprints[name] = measure(library.resolve(name))
         except BadInputError as error:
             found.problems.append(str(error))
     for name, model in footprints.items():
