@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from time import monotonic
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from local_agents.desk.settings import CoordinatorSettings, DebateSettings
 
@@ -20,8 +20,7 @@ class Move(StrEnum):
     STAND_ASIDE = "stand_aside"  # end with no consensus
 
 
-@dataclass(frozen=True)
-class DebateState:
+class DebateState(NamedTuple):
     """`leans` starts with the analysts' view. `hit_rates` is empty without memory."""
 
     volatility_percentile: float | None

@@ -8,7 +8,8 @@ import sys
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple, cast
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
 
 from local_agents.llm.client import Client
 from local_agents.llm.model import Usage
@@ -21,25 +22,23 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 _Stage = TypeVar("_Stage", bound="Keyed")
 _Inputs = TypeVarTuple("_Inputs")
+_STANDS_FOR: dict[type, Callable[[Any], Hashable]] = {MarketView: attrgetter("ticker", "at")}
 
 
 class Keyed:
     """A frozen dataclass that serves many decisions. Its `repr` stands for it, and is worked out once."""
 
+    def __init_subclass__(cls) -> None:
+        _STANDS_FOR[cls] = attrgetter("_memo_key")
+
     @cached_property
-    def memo_key(self) -> str:
+    def _memo_key(self) -> str:
         return sys.intern(repr(self))
 
 
 def key_of(*inputs: object) -> Hashable:
     """An input is a `Keyed`, a view, a hashable value, or a remembered result, which counts by identity."""
-    key = list(inputs)
-    for place, each in enumerate(inputs):
-        if isinstance(each, Keyed):
-            key[place] = each.memo_key
-        elif isinstance(each, MarketView):
-            key[place] = each.ticker, each.at
-    return tuple(key)
+    return tuple([get(each) if (get := _STANDS_FOR.get(type(each))) else each for each in inputs])
 
 
 @dataclass
@@ -68,16 +67,15 @@ def remembered_stage(
     """
 
     @wraps(run)
-    async def remembered(stage: _Stage, transcript: "Transcript", /, *inputs: *_Inputs) -> Result:
+    async def remembered(stage: _Stage, transcript: "Transcript", /, *inputs: *_Inputs) -> Any:
         results, key = transcript.models.results, key_of(run, stage, transcript.escalated, *inputs)
-        result: Result | None = None
         if known := results.get(key):
             # With memory on, many decisions ask for the same day's reports at once.
-            result, excerpt, error = await asyncio.shield(known) if asyncio.isfuture(known) else known
+            result, excerpt, error = known if isinstance(known, tuple) else await asyncio.shield(known)
             transcript.count_reuse(excerpt.steps, excerpt.tokens)
         else:
             results[key] = under_way = asyncio.get_running_loop().create_future()
-            aside, error = transcript.aside(), None
+            aside, result, error = transcript.aside(), None, None
             try:
                 result = await run(stage, aside, *inputs)
             except Exception as failure:  # noqa: BLE001 - raised again below
@@ -90,6 +88,6 @@ def remembered_stage(
         transcript.take_in(excerpt)
         if error:
             raise error
-        return cast("Result", result)
+        return result
 
     return remembered
