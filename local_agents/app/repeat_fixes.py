@@ -9,7 +9,8 @@ from local_agents.errors import BadInputError
 from local_agents.market.calendar.exchanges import NEW_YORK, exchange_of
 from local_agents.market.view import Market
 from local_agents.risk.sizing import SizedOrder
-from local_agents.tracking.manifest import DecideTask, RunManifest
+from local_agents.tracking.manifest import DecideTask, RunManifest, StudyTask
+from local_agents.tune.definition import StudyDefinition
 
 _OF_THE_CALENDAR = {Safeguard.SHUT_DAY, Safeguard.MISSING_SESSIONS}
 _OF_THE_MODELS = ("nominal_tokens", "outcomes.")  # no fill changes what the desk decides
@@ -44,6 +45,8 @@ def fixes_behind(
     if not (manifest.predates_fixes and differing):
         return []
     fixes = []
+    if _used_memory(manifest):
+        fixes.append(Fix("memory", "a remembered outcome runs from the next open, and not from the close"))
     if isinstance(manifest.task, DecideTask):
         if any(order.note and _only_the_size_differs(order.ticker, differing) for order in replayed.orders):
             fixes.append(Fix("sizing", "a decision to buy does not sell, nor a decision to sell buy"))
@@ -73,6 +76,11 @@ def refused_since(name: str, manifest: RunManifest, rule: str) -> Iterator[None]
             f"The run {name!r} cannot be repeated: it was recorded before a fix ({rule}), so do not rely "
             f"on its figures.\n{error}\nThen run its command again for a new result."
         ) from error
+
+
+def _used_memory(manifest: RunManifest) -> bool:
+    definition = manifest.task.definition if isinstance(manifest.task, StudyTask) else StudyDefinition()
+    return bool(manifest.provenance.digests) and definition.uses_memory(manifest.settings)
 
 
 def _only_the_size_differs(ticker: str, differing: Sequence[str]) -> bool:

@@ -31,15 +31,10 @@ def hold_out(
     """The choice always runs to its end, since half a holdout would use up its days and give no verdict."""
     market, first = backtester.market, searches[0]
     whole = Window(first=first.split.holdout.first, last=searches[-1].split.holdout.last)
+    choices = [(each.split.holdout, each.chosen.settings if each.chosen else None) for each in searches]
 
     def chosen(change: Callable[[Settings], Table] = lambda _: {}, mode: Mode = Mode.DESK) -> NamedStrategy:
-        parts = (
-            (
-                each.split.holdout,
-                each.chosen and with_values(each.chosen.settings, change(each.chosen.settings)),
-            )
-            for each in searches
-        )
+        parts = ((days, own and with_values(own, change(own))) for days, own in choices)
         return NamedStrategy(strategy=mode, parts=tuple(parts))
 
     rivals = {
@@ -76,21 +71,19 @@ def hold_out(
 
 def quick_debate(settings: DeskSettings) -> Table:
     """The changes that make a desk hold a round at least, with no call to the deep model."""
-    return {
-        **{
-            f"routing.{seat}": Tier.QUICK
-            for seat in (*Stage, *(f"roles.{r}" for r in settings.routing.roles))
-        },
-        "coordinator.escalate": False,
-        **_debating(settings),
-    }
+    routes = (*Stage, *(f"roles.{role}" for role in settings.routing.roles))
+    return (
+        {f"routing.{each}": Tier.QUICK for each in routes}
+        | {"coordinator.escalate": False}
+        | _debating(settings)
+    )
 
 
 def deep_debate(settings: DeskSettings) -> Table:
     """The other stages stay as they are, so that most of this desk's calls have been made already."""
     debaters = (role for role in settings.routing.roles if Stage.of(role) is Stage.DEBATE)
-    seats = (Stage.DEBATE, *(f"roles.{role}" for role in debaters))
-    return {f"routing.{seat}": Tier.DEEP for seat in seats} | _debating(settings)
+    routes = (Stage.DEBATE, *(f"roles.{role}" for role in debaters))
+    return {f"routing.{each}": Tier.DEEP for each in routes} | _debating(settings)
 
 
 def _debating(settings: DeskSettings) -> Table:

@@ -4,7 +4,10 @@ import json
 
 import pytest
 
+from local_agents.config import with_values
+from local_agents.settings import Settings
 from local_agents.tracking.runs import run_figures
+from local_agents.tune.definition import StudyDefinition
 from tests.scripted import Contrary
 
 
@@ -13,9 +16,10 @@ def repeat(cli, shown, cached_model):
     return lambda name, flags="--json": cli(f"repeat {shown['runs'][name]['run_id']} {flags}")
 
 
-def edit_recipe(home, run_id, **changes):
+def edit_manifest(home, run_id, revision=None, **changes):
     (path,) = home.glob(f"mlruns/artifacts/{run_id}/**/repeat.json")
     manifest = json.loads(path.read_text())
+    manifest |= {} if revision is None else {"revision": revision}
     path.write_text(json.dumps(manifest | {"result": manifest["result"] | changes}))
 
 
@@ -70,7 +74,7 @@ def test_a_figure_that_was_not_recorded_is_no_difference(repeat, monkeypatch):
     ("name", "changes"), [("clean", {"cr": 9.0}), ("shanghai", {"cr": 9.0}), ("decision", {"ACME.lean": 0.1})]
 )
 def test_no_fix_is_blamed_for_a_run_that_it_did_not_touch(repeat, home, shown, name, changes):
-    edit_recipe(home, shown["runs"][name]["run_id"], **changes)
+    edit_manifest(home, shown["runs"][name]["run_id"], **changes)
     ran = repeat(name)
     assert (ran.status, json.loads(ran.out)["fixes"], "fix" in ran.err) == (1, [], False)
 
@@ -84,9 +88,30 @@ def test_nor_for_what_the_models_said(repeat, use_model):
 def test_nor_in_a_run_that_had_the_fix(cli, home):
     run_id = cli("backtest --weights halt.csv --from 2024-03-01 --to 2024-06-28 --json").json["run_id"]
     assert cli(f"repeat {run_id} --json").json["same"]
-    edit_recipe(home, run_id, cr=9.0)
+    edit_manifest(home, run_id, cr=9.0)
     ran = cli(f"repeat {run_id} --json")
     assert (ran.status, json.loads(ran.out)["fixes"], "fix" in ran.err) == (1, [], False)
+
+
+@pytest.mark.parametrize(("revision", "fixes"), [(0, ["memory"]), (None, [])])
+def test_memory_is_named_for_an_old_run_that_used_it(cli, home, revision, fixes):
+    decide = "decide SIM-A --set memory.track_record=true --set memory.lookback=15 --json"
+    edit_manifest(home, run_id := cli(decide).json["run_id"], revision, **{"SIM-A.lean": 0.1})
+    assert [each["name"] for each in json.loads(cli(f"repeat {run_id} --json").out)["fixes"]] == fixes
+
+
+@pytest.mark.parametrize(
+    ("space", "setting", "used"),
+    [
+        ({}, 0, False),
+        ({}, 1, True),
+        ({"memory.track_record": (False, True)}, 0, True),
+        ({"memory.precedents": (0,)}, 2, True),
+    ],
+)
+def test_a_study_uses_memory_by_its_settings_or_by_its_space(space, setting, used):
+    settings = with_values(Settings(), {"memory.precedents": setting})
+    assert StudyDefinition(space=space).uses_memory(settings) is used
 
 
 def test_other_prices_under_a_ticker_that_changed_exchange_are_still_a_change(cli, repeat):

@@ -148,7 +148,7 @@ def test_the_study_resumes(cli, home, shown, cached_model):
     assert len(list((home / "tuning").glob("*/study.db"))) == 1
 
 
-def test_mlflow_runs_with_their_figures_and_recipes(home, shown):
+def test_mlflow_runs_with_their_figures_and_manifests(home, shown):
     client = Connection(home / "mlruns").client
     for then in shown["runs"].values():
         run = client.get_run(then["run_id"])
