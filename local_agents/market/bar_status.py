@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from local_agents.market.actions.moves import previous
-from local_agents.market.calendar.exchanges import exchange_of
+from local_agents.market.calendar.exchanges import Exchange, exchange_of
+from local_agents.market.calendar.intervals import Interval
 from local_agents.market.calendar.open_days import open_days
 from local_agents.market.store.schemas import PRICE_COLUMNS
 from local_agents.market.view import Market
@@ -34,7 +35,7 @@ def statuses(market: Market, ticker: str) -> NDArray[np.int64]:
     """A `BarStatus` for each of `Market.bars`."""
     known = _known.setdefault(market, {})
     if ticker not in known:
-        known[ticker] = _classify(market, ticker)
+        known[ticker] = _classify(market.bars(ticker), ticker, market.interval)
     return known[ticker]
 
 
@@ -43,9 +44,9 @@ def session_bars(market: Market, ticker: str) -> pd.DataFrame:
     return _only(market.bars(ticker), statuses(market, ticker) != BarStatus.SHUT)
 
 
-def traded_bars(market: Market, ticker: str) -> pd.DataFrame:
-    """Those in which an order could fill."""
-    return _only(market.bars(ticker), ~np.isin(statuses(market, ticker), (BarStatus.SHUT, BarStatus.HALTED)))
+def traded_bars(bars: pd.DataFrame, ticker: str, interval: Interval) -> pd.DataFrame:
+    """Those in which an order could fill, judged from `bars` alone."""
+    return _only(bars, ~np.isin(_classify(bars, ticker, interval), (BarStatus.SHUT, BarStatus.HALTED)))
 
 
 def _only(bars: pd.DataFrame, kept: NDArray[np.bool_]) -> pd.DataFrame:
@@ -57,8 +58,7 @@ def _only(bars: pd.DataFrame, kept: NDArray[np.bool_]) -> pd.DataFrame:
     return bars[kept].assign(dividend=np.bincount(following, bars["dividend"].to_numpy(), count)[:count])
 
 
-def _classify(market: Market, ticker: str) -> NDArray[np.int64]:
-    bars = market.bars(ticker)
+def _classify(bars: pd.DataFrame, ticker: str, interval: Interval) -> NDArray[np.int64]:
     opens, high, low, close = (bars[name].to_numpy() for name in PRICE_COLUMNS)
     open_before, close_before = previous(opens), previous(close)
     has_volume = bars["volume"].to_numpy() > 0
@@ -66,7 +66,7 @@ def _classify(market: Market, ticker: str) -> NDArray[np.int64]:
     # A filler row holds the last close, or repeats the last bar.
     filler = (close == close_before) & ((opens == close_before) | (opens == open_before))
     counted = _has_volumes(has_volume, np.abs(close - close_before) > 0)
-    shut = _on_shut_days(market, ticker)
+    shut = _on_shut_days(bars, exchange_of(ticker), interval)
     rules = {
         BarStatus.SHUT: shut & (filler | (counted & ~(has_volume & ranges))),
         BarStatus.SPECIAL_SESSION: shut,
@@ -90,11 +90,10 @@ def _has_volumes(has_volume: NDArray[np.bool_], moved: NDArray[np.bool_]) -> NDA
     return np.asarray(has_volume | (moves < np.where(stretches == 0, 1, _MOVES_WITHOUT_VOLUME)))
 
 
-def _on_shut_days(market: Market, ticker: str) -> NDArray[np.bool_]:
+def _on_shut_days(bars: pd.DataFrame, exchange: Exchange, interval: Interval) -> NDArray[np.bool_]:
     """A bar's time is `estimated` when it lies outside the calendar's hours, so only those are looked up."""
-    bars, exchange = market.bars(ticker), exchange_of(ticker)
     shut: NDArray[np.bool_] = bars["estimated"].to_numpy() | exchange.round_the_clock
     if shut.any():
-        days = bars.index[shut] if market.interval.daily else exchange.local_dates(bars.index[shut])
+        days = bars.index[shut] if interval.daily else exchange.local_dates(bars.index[shut])
         shut[shut.copy()] = ~days.isin(open_days(exchange, days[0], days[-1]))
     return shut

@@ -5,6 +5,7 @@ import datetime as dt
 import pandas as pd
 
 from local_agents.market.calendar.exchanges import exchange_of
+from local_agents.market.calendar.intervals import Interval
 from local_agents.market.view import Market
 
 
@@ -19,8 +20,8 @@ def days_of(market: Market, starts: pd.DatetimeIndex) -> pd.DatetimeIndex:
     return exchange_of(min(market.tickers)).local_dates(starts).rename("date")
 
 
-def opens_of(market: Market, ticker: str, starts: pd.DatetimeIndex) -> pd.DatetimeIndex:
+def opens_of(ticker: str, interval: Interval, starts: pd.DatetimeIndex) -> pd.DatetimeIndex:
     """The instant at which each of these bars of the ticker opens."""
     if starts.empty:
         return starts.tz_localize(dt.UTC)
-    return exchange_of(ticker).opens(starts) if market.interval.daily else starts.tz_localize(dt.UTC)
+    return exchange_of(ticker).opens(starts) if interval.daily else starts.tz_localize(dt.UTC)

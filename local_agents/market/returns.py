@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from local_agents.market.bar_status import traded_bars
-from local_agents.market.bar_times import days_of, opens_of
+from local_agents.market.bar_times import opens_of
+from local_agents.market.calendar.exchanges import exchange_of
 from local_agents.market.calendar.intervals import Interval
-from local_agents.market.view import Market
 
 
 def bar_returns(prices: pd.DataFrame) -> NDArray[np.float64]:
@@ -31,11 +31,10 @@ class ForwardReturns:
     """What followed any instant. It knows only `bars`, so give it none that the caller may not see."""
 
     def __init__(self, ticker: str, bars: pd.DataFrame, interval: Interval) -> None:
-        market = Market({ticker: bars}, interval=interval)
-        bars = traded_bars(market, ticker)
-        self._opens_at = opens_of(market, ticker, bars.index)
+        bars = traded_bars(bars, ticker, interval)
+        self._opens_at = opens_of(ticker, interval, bars.index)
         self._closes_at = pd.DatetimeIndex(bars["known_at"])
-        self._days = days_of(market, bars.index).date
+        self._days = (bars.index if interval.daily else exchange_of(ticker).local_dates(bars.index)).date
         self._open, self._close = bars["open"].to_numpy(), bars["close"].to_numpy()
         self._reinvested = 1 + np.nan_to_num(bars["dividend"].to_numpy()) / self._close
 

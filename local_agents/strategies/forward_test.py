@@ -91,7 +91,7 @@ def select_entries(
 def _place(market: Market, ticker: str, entries: Sequence[Entry]) -> list[Due]:
     """A decision taken during a session has seen more than that session's open, so it fills at the next."""
     starts = session_bars(market, ticker).index
-    opens, days = opens_of(market, ticker, starts), days_of(market, starts).date
+    opens, days = opens_of(ticker, market.interval, starts), days_of(market, starts).date
     return [
         Due(entry, days[bar], opens[bar].to_pydatetime())
         for entry in entries
