@@ -19,12 +19,13 @@ from benchmarks.readers import open_reader, scripted_workspace
 from local_agents.app.tune import run_study
 from local_agents.backtest.window import Window, sessions
 from local_agents.cli.main import main as run_command
-from local_agents.cli.study_summary import study_document, study_text
+from local_agents.cli.study_document import study_document
 from local_agents.config import with_values
 from local_agents.market.kinds import Kind
 from local_agents.market.simulated.market import Signal, simulate
 from local_agents.market.view import Market
-from local_agents.report.terminal import table
+from local_agents.report.study import study_report
+from local_agents.report.terminal import report_text, table
 from local_agents.settings import Settings
 from local_agents.tune.definition import StudyDefinition, built_in_study, read_definition
 from local_agents.tune.plan import StudyPlan
@@ -97,7 +98,7 @@ def time_study(trials: int, tickers: int, days: int) -> tuple[int, int, int, int
     with scripted_workspace() as workspace:
         started, cpu = perf_counter(), process_time()
         result = run_study(workspace, StudyPlan("scale", definition, settings, market, splits))
-        study_document(result), study_text(result)
+        study_document(result), report_text(study_report(result))
         spent = perf_counter() - started, process_time() - cpu
     done = result.search.trials
     return len(done), tickers, days, sum(sum(trial.outcomes.values()) for trial in done), *spent

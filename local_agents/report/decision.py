@@ -59,7 +59,7 @@ class Item(NamedTuple):
     entries: Sequence[Entry] = ()
 
 
-def minutes(decision: Decision, *, in_full: bool = False) -> Iterator[Item]:
+def decision_report(decision: Decision, *, in_full: bool = False) -> Iterator[Item]:
     """`in_full` adds every reading and figure, and the rows that each role's evidence came from."""
     analysts = [role for role in decision.evidence if Stage.of(role) is Stage.ANALYSTS]
     yield from (_analyst(decision, role, in_full) for role in analysts)
@@ -94,7 +94,7 @@ def describe(decision: Decision, *, in_full: bool = False) -> str:
     """`in_full` adds every prompt and figure, and the rows that each role's evidence came from."""
     when = f"{decision.as_of:%Y-%m-%d %H:%M}"
     lines = [f"{decision.ticker}{simulated_mark(decision.simulated)} as of {when} UTC", SCALE, ""]
-    for heading, entries in minutes(decision, in_full=in_full):
+    for heading, entries in decision_report(decision, in_full=in_full):
         lines += [heading, *(line for entry in entries for line in _lines(entry, in_full))]
     return "\n".join(map(one_line, [*lines, "", outcome_line(decision)]))
 

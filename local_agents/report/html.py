@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from local_agents.report.blocks import Report, anchor, cell
 from local_agents.report.charts.drawing import MOST_KEYS
-from local_agents.report.decision import minutes, order_text, outcome_line
+from local_agents.report.decision import decision_report, order_text, outcome_line
 from local_agents.storage import drafting
 
 
@@ -31,7 +31,7 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     environment.filters |= {"cell": cell, "anchor": anchor, "kind": lambda each: type(each).__name__}
-    environment.globals |= {each.__name__: each for each in (minutes, order_text, outcome_line)}
+    environment.globals |= {each.__name__: each for each in (decision_report, order_text, outcome_line)}
     script = environment.get_template("marks.js").render()  # the one script that the page's policy allows
     digest = b64encode(sha256(script.encode()).digest()).decode()
     names = {"script": Markup(script), "script_hash": digest, "most_keys": MOST_KEYS}

@@ -17,7 +17,7 @@ def report_text(report: Report) -> str:
     """A terminal is left showing the end, so the verdict comes after the sections, and the paths last."""
     verdict = []
     if judgement := report.judgement:
-        verdict = [f"Verdict: {judgement.verdict.replace('_', ' ')}. {judgement.reason}", *report.findings]
+        verdict = [f"Verdict: {judgement.verdict}. {judgement.reason}", *report.findings]
     sources = [f"{each.name}: {each.value}" for each in report.sources if not each.page_only]
     return paragraphs(
         f"{report.kind}: {report.title}{simulated_mark(report.simulated)}, {report.subtitle}",

@@ -143,7 +143,7 @@ class Experiment:
 
 
 def read_manifest(folder: Path, run_id: str) -> tuple[str, bytes]:
-    """The run's name, and its recipe."""
+    """The run's name, and its manifest."""
     connection = Connection(folder)
     from mlflow.exceptions import MlflowException
 

@@ -77,15 +77,15 @@ def test_a_decision_cut_short_earns_what_it_came_to():
 def test_a_reward_is_the_change_that_one_decision_makes_to_the_score(reward):
     prices = 100 * np.cumprod(1 + np.random.default_rng(1).normal(0, 0.02, 40))
     market = market_of(A=list(pairwise(prices)))
-    play = partial(simulated, market, Window(first=day(1), last=day(38)), settings=SETTINGS)
+    simulate = partial(simulated, market, Window(first=day(1), last=day(38)), settings=SETTINGS)
     score, long = scorer(reward, 252), Order(side=Side.LONG, size=1, horizon=5)
     closes = market.bars("A")["known_at"]
     reference = [Ending("A", day(n), closes.iloc[n], long if n % 2 else None) for n in range(0, 36, 3)]
-    differential = Differential(reference, play, score, horizon=5)
+    differential = Differential(reference, simulate, score, horizon=5)
     for order in (None, long, Order(side=Side.FLAT, size=0), Order(side=Side.SHORT, size=0.5, horizon=5)):
         others = [replace(each, order=order) for each in reference]
-        one_by_one = [play([*reference[:n], each, *reference[n + 1 :]]) for n, each in enumerate(others)]
-        changes = [score(each.returns) - score(play(reference).returns) for each in one_by_one]
+        one_by_one = [simulate([*reference[:n], each, *reference[n + 1 :]]) for n, each in enumerate(others)]
+        changes = [score(each.returns) - score(simulate(reference).returns) for each in one_by_one]
         assert differential.of(others) / len(reference) == pytest.approx(changes, abs=0.01)
 
 
@@ -126,8 +126,8 @@ def test_no_price_after_the_window_reaches_the_policy_and_using_it_costs_no_new_
     made, fixed = desk.deliberate(views, learned.settings), desk.deliberate(views, settings)
     assert len(quick.batches + deep.batches) == batches
     # The desk, run with the file, earns what training said that it would.
-    play = partial(simulated, market, window, settings=settings)
-    earned = Differential(fixed, play, scorer("sharpe", 252), 5).of([Ending.of(each) for each in made])
+    simulate = partial(simulated, market, window, settings=settings)
+    earned = Differential(fixed, simulate, scorer("sharpe", 252), 5).of([Ending.of(each) for each in made])
     assert earned.mean() == pytest.approx(learned.training.gain, abs=0.01)
 
 

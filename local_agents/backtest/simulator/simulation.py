@@ -1,4 +1,4 @@
-"""Play targets through a window of prices on one pot of cash."""
+"""Runs targets through a window of prices on one pot of cash."""
 
 import datetime as dt
 import math

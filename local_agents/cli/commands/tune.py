@@ -13,6 +13,7 @@ from local_agents.cli.command import (
     user_path,
 )
 from local_agents.cli.file_options import add_file_options, file_options
+from local_agents.report.terminal import report_text
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
 
@@ -48,7 +49,8 @@ def register(commands: Commands) -> None:
 
 def _run(arguments: Namespace, context: Context) -> Output:
     from local_agents.app.tune import estimate_study, run_study
-    from local_agents.cli.study_summary import study_document, study_text
+    from local_agents.cli.study_document import study_document
+    from local_agents.report.study import study_report
     from local_agents.tune.cost import cost_in_words
     from local_agents.tune.plan import StudyRequest, plan_study
 
@@ -78,7 +80,7 @@ def _run(arguments: Namespace, context: Context) -> Output:
     result = run_study(context.workspace, plan)
     done = result.holdout or any(search.cut_short for search in result.searches)
     failure = None if done else "No settings were chosen, because no trial is feasible."
-    return Output(study_document(result), study_text(result), failure)
+    return Output(study_document(result), report_text(study_report(result)), failure)
 
 
 def _duration(text: str) -> float:

@@ -60,7 +60,7 @@ def learn_coordinator(
         until = deadline and max(deadline, monotonic() + _GRACE_SECONDS)
         return desk.deliberate(views, settings, coordinator=coordinator, deadline=until)
 
-    def play(decided: Sequence[Decided]) -> Simulation:
+    def simulate(decided: Sequence[Decided]) -> Simulation:
         return backtest_orders(market, window, decided, settings).simulation
 
     fixed = deliberate()
@@ -69,7 +69,7 @@ def learn_coordinator(
         replay=deliberate,
         fixed=fixed,
         figures=[Conditions.of(view, lookback).figures for view in views],
-        differential=Differential(fixed, play, _scorer(market, settings), settings.trader.horizon),
+        differential=Differential(fixed, simulate, _scorer(market, settings), settings.trader.horizon),
         settings=learning,
         may_escalate=_deep_model_differs(desk, settings),
         track_record=settings.memory.track_record,

@@ -12,7 +12,7 @@ from local_agents.backtest.metrics import DRAWDOWN_FLOOR_PERCENT, annual_return,
 from local_agents.backtest.result import Simulation
 from local_agents.risk.order import Decided, Order, Side
 
-Play = Callable[[Sequence[Decided]], Simulation]
+Simulate = Callable[[Sequence[Decided]], Simulation]
 Score = Callable[[NDArray[np.float64]], float]
 _LEAST_DRAWDOWN = DRAWDOWN_FLOOR_PERCENT / 100
 
@@ -52,12 +52,12 @@ class Differential:
     reference's positions are the context: standing aside keeps one open, and an order to be flat closes it.
     """
 
-    def __init__(self, reference: Sequence[Decided], play: Play, score: Score, horizon: int) -> None:
-        self._play, self._score, self._reach = play, score, horizon + 1
+    def __init__(self, reference: Sequence[Decided], simulate: Simulate, score: Score, horizon: int) -> None:
+        self._simulate, self._score, self._reach = simulate, score, horizon + 1
         self._reference = {(each.ticker, each.as_of): Ending.of(each) for each in reference}
         self._known = dict.fromkeys(self._reference.values(), 0.0)
         self._alone: dict[str, NDArray[np.float64]] = {}
-        simulation = play(reference)
+        simulation = simulate(reference)
         self._returns = simulation.excess_returns.to_numpy()
         starts = simulation.returns.index
         self._daily, self._starts = starts.equals(simulation.days), starts
@@ -88,9 +88,9 @@ class Differential:
     def _measure(self, ticker: str, lane: Sequence[tuple[int, Ending]]) -> None:
         own = {as_of: each for (name, as_of), each in self._reference.items() if name == ticker}
         if ticker not in self._alone:
-            self._alone[ticker] = self._play(list(own.values())).returns.to_numpy()
+            self._alone[ticker] = self._simulate(list(own.values())).returns.to_numpy()
         own |= {ending.as_of: ending for _, ending in lane}
-        change = self._play(list(own.values())).returns.to_numpy() - self._alone[ticker]
+        change = self._simulate(list(own.values())).returns.to_numpy() - self._alone[ticker]
         before, ends = self._score(self._returns), [*(bar for bar, _ in lane[1:]), len(change)]
         for (bar, ending), end in zip(lane, ends, strict=True):
             returns = self._returns.copy()

@@ -1,12 +1,11 @@
-"""A finished study, as the `tune` command gives it."""
+"""A finished study as the JSON of `tune`."""
 
 from typing import Any
 
 from local_agents.backtest.run import Backtest
 from local_agents.backtest.window import Window
 from local_agents.desk.decision import count_outcomes
-from local_agents.report.study import idle_settings, study_report
-from local_agents.report.terminal import report_text
+from local_agents.report.study import idle_settings
 from local_agents.tune.result import Holdout, LearnedCoordinator, Search, StudyResult
 from local_agents.tune.trial import Trial, pareto_front
 
@@ -50,10 +49,6 @@ def study_document(result: StudyResult) -> dict[str, Any]:
         "run_id": result.run_id,
         "report": result.report,
     }
-
-
-def study_text(result: StudyResult) -> str:
-    return report_text(study_report(result))
 
 
 def _run(run: Backtest) -> dict[str, Any]:
