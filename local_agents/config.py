@@ -13,8 +13,8 @@ from pydantic.dataclasses import dataclass
 from pydantic_core import ErrorDetails
 
 from local_agents.errors import BadInputError
+from local_agents.storage import Format, require_format
 
-FORMAT_VERSION = 1
 _DEEPEST = 20  # no file of ours needs more than six levels
 # Above any amount of money and any 64-bit seed, yet sums and powers of it stay finite.
 _LARGEST = 10**20
@@ -37,11 +37,7 @@ def read_toml(path: Path) -> Table:
     except ValueError as error:
         raise BadInputError(f"{path} is not valid TOML in UTF-8: {error}. Correct the file.") from error
     _require_usable_numbers(table, str(path))
-    if (found := table.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
-        raise BadInputError(
-            f"{path} has format {found!r} and this release reads format {FORMAT_VERSION}. "
-            "Upgrade local-agents."
-        )
+    require_format(str(path), table.pop("format_version", None), Format.TOML)
     return table
 
 

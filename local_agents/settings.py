@@ -7,10 +7,10 @@ import tomli_w
 from pydantic import Field
 
 from local_agents.backtest.costs import AccountSettings, CostSettings
-from local_agents.config import FORMAT_VERSION, Frozen, Table, read_toml, validated
+from local_agents.config import Frozen, Table, read_toml, validated
 from local_agents.desk.settings import DeskSettings
 from local_agents.llm.model_files.profiles import ModelSettings
-from local_agents.storage import write_whole
+from local_agents.storage import Format, write_whole
 
 
 class LearningSettings(Frozen):
@@ -43,5 +43,5 @@ def read_config(path: Path | None) -> Table:
 
 def write_settings(settings: Settings, path: Path) -> None:
     """Every value but a preset's is written, so that the file means the same if a default changes."""
-    table = {"format_version": FORMAT_VERSION, **settings.model_dump(mode="json", exclude_none=True)}
+    table = {"format_version": Format.TOML, **settings.model_dump(mode="json", exclude_none=True)}
     write_whole(path, tomli_w.dumps(table))

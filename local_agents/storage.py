@@ -1,4 +1,4 @@
-"""Files that a kill, a full disk or a second command cannot leave half written."""
+"""What all stores share: versions, locks, files that are never half written, and faults put in words."""
 
 import errno
 import hashlib
@@ -20,6 +20,14 @@ _SILENT_SECONDS = 1
 
 
 _AGAIN = "then run the same command again"
+
+
+class Format:
+    """The version of each store that this release writes. Raising one takes a tested migration."""
+
+    MARKET_STORE = 2
+    CALL_CACHE = DECISION_RECORD = JOURNAL = EXAM_SCORES = HOLDOUT_USE = 1
+    STUDY = TOML = MLFLOW_EXPERIMENT = RUN_MANIFEST = EXPORT = 1
 
 
 class BusyError(LocalAgentsError):
@@ -81,9 +89,10 @@ def _remove_drafts(folder: Path) -> None:
 
 
 def require_format(subject: str, found: object, known: int) -> None:
-    if isinstance(found, int) and found > known:
+    """An earlier format is for the store itself to migrate."""
+    if found is not None and not (isinstance(found, int) and found <= known):
         raise BadInputError(
-            f"Cannot use {subject}: it has format {found} and this release reads up to {known}. "
+            f"Cannot use {subject}: it has format {found!r} and this release reads up to {known}. "
             "Upgrade local-agents."
         )
 

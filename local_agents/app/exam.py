@@ -18,7 +18,7 @@ from local_agents.desk.roles import Role, label
 from local_agents.desk.roster import RoleConfig, Roster
 from local_agents.desk.settings import DeskSettings
 from local_agents.desk.transcript import Transcript
-from local_agents.errors import BadInputError
+from local_agents.errors import BadInputError, naming
 from local_agents.evidence.headlines import LONGEST_HEADLINE
 from local_agents.evidence.quotes import plain, shortened
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
@@ -28,11 +28,10 @@ from local_agents.llm.model import Usage
 from local_agents.llm.model_files.profiles import Tier, choose_profile
 from local_agents.llm.pool import ModelPool
 from local_agents.settings import Settings
-from local_agents.storage import versioned_json, write_whole
+from local_agents.storage import Format, versioned_json, write_whole
 
 _log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
 _SCREENING_PAIRS = 5
 _MAX_CASES = 100_000
 _COLUMNS = {"text": ("text", "headline", "sentence"), "label": ("label", "sentiment")}
@@ -41,7 +40,7 @@ _COLUMNS = {"text": ("text", "headline", "sentence"), "label": ("label", "sentim
 class StoredScores(Frozen):
     """`marks` holds one model's scores, by `RoleConfig.key`, which changes with a role's prompts."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = Format.EXAM_SCORES
     marks: dict[str, ExamScores] = Field(default_factory=dict)
     tokens_per_second: float | None = None
 
@@ -149,14 +148,14 @@ def _scores_path(workspace: Workspace, pool: ModelPool, tier: Tier) -> Path:
 
 def _read_scores(path: Path) -> StoredScores:
     try:
-        return StoredScores.model_validate(versioned_json(str(path), path.read_bytes(), FORMAT_VERSION))
+        return StoredScores.model_validate(versioned_json(str(path), path.read_bytes(), Format.EXAM_SCORES))
     except (FileNotFoundError, ValueError):  # scores can always be worked out again
         return StoredScores()
 
 
 def _read_cases(path: Path, options: ReadOptions) -> tuple[list[str], list[str]]:
     """A user's own positive and negative texts, each cut as a headline is."""
-    try:
+    with naming(f"cannot read the cases in {path}"):
         table = read_table(path, _COLUMNS, options)
         table.require("text", "label")
         if len(table.cells) > _MAX_CASES:
@@ -168,7 +167,5 @@ def _read_cases(path: Path, options: ReadOptions) -> tuple[list[str], list[str]]
             )
         if (blank := texts == "").any():
             raise BadInputError(f"{table.place(blank)} has no text; fill it in or remove it")
-    except BadInputError as error:
-        raise BadInputError(f"cannot read the cases in {path}: {error}") from error
     texts = texts.map(lambda text: shortened(text, LONGEST_HEADLINE))
     return texts[labels == "positive"].tolist(), texts[labels == "negative"].tolist()

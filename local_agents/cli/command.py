@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from local_agents.errors import BadInputError
+from local_agents.errors import naming
 
 if TYPE_CHECKING:
     from local_agents.app.workspace import Workspace
@@ -78,10 +78,8 @@ def user_path(text: str) -> Path:
 def read_deferred(arguments: argparse.Namespace) -> None:
     for name, value in vars(arguments).items():
         if isinstance(value, _Deferred):
-            try:
+            with naming(value.flag):
                 setattr(arguments, name, value.read(value.text))
-            except BadInputError as error:
-                raise BadInputError(f"{value.flag}: {error}") from error
 
 
 @dataclass(frozen=True)

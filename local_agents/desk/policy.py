@@ -8,10 +8,11 @@ from typing import Annotated, Literal, Self
 import tomli_w
 from pydantic import Field, model_validator
 
-from local_agents.config import FORMAT_VERSION, Frozen, read_toml, validated
+from local_agents.config import Frozen, read_toml, validated
 from local_agents.desk.coordinator import MOST_ROUNDS, ByRole, DebateState, Move, weighted
 from local_agents.desk.settings import DeskSettings
 from local_agents.errors import BadInputError
+from local_agents.storage import Format
 
 Feature = Literal[
     "constant",
@@ -99,7 +100,7 @@ class Policy(Frozen):
 
     def as_toml(self) -> str:
         table = self.model_dump(mode="json", exclude_none=True)
-        return _HEADER + tomli_w.dumps({"format_version": FORMAT_VERSION, **table})
+        return _HEADER + tomli_w.dumps({"format_version": Format.TOML, **table})
 
 
 def read_policy(settings: DeskSettings) -> Policy | None:

@@ -14,15 +14,13 @@ from local_agents.desk.settings import DeskSettings
 from local_agents.errors import BadInputError
 from local_agents.market.calendar.intervals import DAILY, Interval
 from local_agents.risk.sizing import SizedOrder
-from local_agents.storage import drafting, versioned_json
-
-FORMAT_VERSION = 1
+from local_agents.storage import Format, drafting, versioned_json
 
 
 class Record(Frozen):
     """`weights` holds each model's SHA-256. `sizing` is what the portfolio's limits made of the orders."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = Format.DECISION_RECORD
     settings: dict[str, JsonValue]
     weights: dict[str, str]
     interval: Interval = DAILY
@@ -71,7 +69,7 @@ def _json_pieces(record: Record) -> Iterator[bytes]:
 
 def read_record(path: Path) -> Record:
     try:
-        return Record.model_validate(versioned_json(str(path), path.read_bytes(), FORMAT_VERSION))
+        return Record.model_validate(versioned_json(str(path), path.read_bytes(), Format.DECISION_RECORD))
     except OSError as error:
         raise BadInputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except ValueError as error:

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 import pyarrow as pa
 
-from local_agents.errors import BadInputError
+from local_agents.errors import BadInputError, naming
 from local_agents.ingest.readers.book import read_book
 from local_agents.ingest.readers.insider import read_insider
 from local_agents.ingest.readers.macro import read_macro
@@ -23,7 +23,7 @@ from local_agents.ingest.storing import ReadFile, store_reading
 from local_agents.ingest.summary import FolderImport, ImportResult, describe_failures, summary_of
 from local_agents.ingest.tabular.formats import SUFFIXES
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
-from local_agents.ingest.tabular.table import NoTickerError, naming
+from local_agents.ingest.tabular.table import NoTickerError
 from local_agents.market.calendar.exchanges import require_known_market
 from local_agents.market.kinds import Kind, parse_kind
 from local_agents.market.store.history import Change

@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 from pydantic_core import to_json
 
 from local_agents.errors import BadInputError
+from local_agents.storage import Format
 
-FORMAT_VERSION = 1
 MANIFEST = "export.json"
 
 Row = dict[str, Any]
@@ -70,7 +70,7 @@ def write_folder(
                 )
         names = sorted([MANIFEST, *(path.name for path in new.iterdir())])
         (new / MANIFEST).write_bytes(
-            to_json({"format_version": FORMAT_VERSION, **about, "files": names}, indent=1)
+            to_json({"format_version": Format.EXPORT, **about, "files": names}, indent=1)
         )
         check_replaceable(folder)
         try:

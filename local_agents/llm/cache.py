@@ -14,9 +14,7 @@ from local_agents.config import Frozen
 from local_agents.errors import BadInputError
 from local_agents.llm.model import Call, Failure, Model, ModelInfo, Reply, Results
 from local_agents.llm.model_files.library import ModelLibrary
-from local_agents.storage import explained, locked, require_format
-
-FORMAT_VERSION = 1
+from local_agents.storage import Format, explained, locked, require_format
 
 _LOCK_WAIT_SECONDS = 60
 _STAMPS_AT_ONCE = 10_000
@@ -35,7 +33,7 @@ _SCHEMA = f"""
         text TEXT NOT NULL,
         log_probabilities TEXT NOT NULL
     ) WITHOUT ROWID;
-    PRAGMA user_version = {FORMAT_VERSION};
+    PRAGMA user_version = {Format.CALL_CACHE};
     COMMIT;
 """
 
@@ -63,7 +61,7 @@ class CallCache:
             )
             try:
                 (found,) = self._database.execute("PRAGMA user_version").fetchone()
-                require_format(self._subject, found, FORMAT_VERSION)
+                require_format(self._subject, found, Format.CALL_CACHE)
                 self._database.execute("PRAGMA synchronous = NORMAL")
                 if not found:
                     self._database.executescript(_SCHEMA)

@@ -11,15 +11,14 @@ from pydantic import AwareDatetime, Field, PositiveFloat
 
 from local_agents.config import Frozen, validated
 from local_agents.desk.decision import Decision, Outcome
-from local_agents.errors import BadInputError
+from local_agents.errors import BadInputError, naming
 from local_agents.ingest.tabular.text import read_text
 from local_agents.market.calendar.intervals import DAILY, Interval
 from local_agents.market.store.market_store import MarketStore
 from local_agents.risk.limits import LimitSettings
 from local_agents.risk.order import Order, Side
-from local_agents.storage import locked, write_whole
+from local_agents.storage import Format, locked, require_format, write_whole
 
-FORMAT_VERSION = 1
 _FROM_DECISION = ("ticker", "as_of", "date", "outcome", "order", "closes")
 
 
@@ -30,7 +29,7 @@ class Entry(Frozen):
     stored later, it tells how the shares have been split since.
     """
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = Format.JOURNAL
     recorded_at: AwareDatetime
     ticker: str
     interval: Interval
@@ -94,7 +93,7 @@ def read_journal(path: Path) -> list[Entry]:
     if not path.exists():
         raise BadInputError(f"There is no journal at {path}. Start one with `local-agents decide --record`.")
     entries: dict[tuple[str, Interval, dt.datetime], Entry] = {}
-    try:
+    with naming(path):
         for number, line in enumerate(read_text(path).split("\n"), start=1):
             if line.strip():
                 entry = _read_entry(line, f"line {number}")
@@ -102,8 +101,6 @@ def read_journal(path: Path) -> list[Entry]:
                     raise BadInputError(
                         f"line {number} is a second entry for {entry.ticker} at {entry.as_of}. Remove one."
                     )
-    except BadInputError as error:
-        raise BadInputError(f"{path}: {error}") from error
     return list(entries.values())
 
 
@@ -113,9 +110,5 @@ def _read_entry(line: str, place: str) -> Entry:
         version = fields["format_version"]
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise BadInputError(f"{place} is not a journal entry. Restore the line, or remove it.") from error
-    if version != FORMAT_VERSION:
-        raise BadInputError(
-            f"{place} has format {version!r} and this release reads format {FORMAT_VERSION}. "
-            "Upgrade local-agents."
-        )
+    require_format(place, version, Format.JOURNAL)
     return validated(Entry, fields, place)

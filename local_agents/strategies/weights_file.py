@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from local_agents.backtest.targets import Target
-from local_agents.errors import BadInputError
+from local_agents.errors import BadInputError, naming
 from local_agents.ingest.tabular.aliases import Aliases, plain
 from local_agents.ingest.tabular.numbers import read_numbers
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
-from local_agents.ingest.tabular.table import INDEX_NAMES, Table, naming, read_table
+from local_agents.ingest.tabular.table import INDEX_NAMES, Table, read_table
 from local_agents.ingest.tabular.times import has_time_of_day, read_time
 from local_agents.market.calendar.exchanges import exchange_of
 from local_agents.market.symbols import normalise_ticker

@@ -19,7 +19,7 @@ from local_agents.desk.roster import find_tool
 from local_agents.errors import BadInputError
 from local_agents.risk.sizing import Portfolio
 from local_agents.settings import Settings
-from local_agents.storage import damaged, digest, versioned_json
+from local_agents.storage import Format, damaged, digest, versioned_json
 from local_agents.strategies.forward_test import JournalFile
 from local_agents.strategies.named import NamedStrategy
 from local_agents.strategies.weights import WeightsFile
@@ -27,7 +27,6 @@ from local_agents.tracking.store import MANIFEST
 from local_agents.tune.definition import StudyDefinition
 from local_agents.tune.split import Split
 
-FORMAT_VERSION = 1
 # Raised when a correction changes what the same inputs give. `app/repeat_fixes.py` names those of revision 1.
 REVISION = 1
 
@@ -53,7 +52,7 @@ Task = NamedStrategy | WeightsFile | JournalFile | DecideTask | StudyTask
 class RunManifest(Frozen):
     """`home` is the workspace, and `folder` what relative paths start from. `files` holds their hashes."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = Format.RUN_MANIFEST
     release: str
     revision: int = 0
     home: str
@@ -93,7 +92,7 @@ class RunManifest(Frozen):
         """A path inside the run's workspace is taken to have moved with it."""
         subject = f"the run's {MANIFEST}"
         try:
-            document = versioned_json(subject, text, FORMAT_VERSION)
+            document = versioned_json(subject, text, Format.RUN_MANIFEST)
             was = TypeAdapter(dict[str, Any]).validate_python(document)["home"]
             old, new = (to_json(each)[:-1] for each in (was, f"{home}/"))
             return cls.model_validate_json(text.replace(old, new))

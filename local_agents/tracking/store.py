@@ -12,12 +12,11 @@ from typing import Any
 from uuid import uuid4
 
 from local_agents.errors import BadInputError, LocalAgentsError
-from local_agents.storage import require_format
+from local_agents.storage import Format, require_format
 from local_agents.tracking import database
 from local_agents.tracking.connection import MOST_RUNS, OWNER_TAG, VERSION_TAG, Connection
 from local_agents.tracking.views import view_tags
 
-FORMAT_VERSION = 1
 MANIFEST = "repeat.json"
 
 _LONGEST_VALUE = 6000
@@ -52,11 +51,11 @@ class Experiment:
         self._artifacts: dict[str, str] = {}
         with connection.alone():
             if (found := client.get_experiment_by_name(name)) is None:
-                tags = {VERSION_TAG: str(FORMAT_VERSION), **view_tags(name)}
+                tags = {VERSION_TAG: str(Format.MLFLOW_EXPERIMENT), **view_tags(name)}
                 self.id: str = client.create_experiment(name, connection.address.artifacts, tags)
                 return
-            written = int(found.tags.get(VERSION_TAG, FORMAT_VERSION))
-            require_format(f"the MLflow store {connection.address.shown}", written, FORMAT_VERSION)
+            written = int(found.tags.get(VERSION_TAG, Format.MLFLOW_EXPERIMENT))
+            require_format(f"the MLflow store {connection.address.shown}", written, Format.MLFLOW_EXPERIMENT)
             if found.lifecycle_stage == "deleted":  # its name stays taken, so no new one can be made
                 client.restore_experiment(found.experiment_id)
             self.id = found.experiment_id

@@ -12,15 +12,13 @@ from local_agents.config import Frozen
 from local_agents.market.store.market_store import MarketStore
 from local_agents.market.view import Market
 from local_agents.settings import Settings
-from local_agents.storage import damaged, versioned_json, write_whole
-
-FORMAT_VERSION = 1
+from local_agents.storage import Format, damaged, versioned_json, write_whole
 
 
 class HoldoutUse(Frozen):
     """`simulation` is the signal and seed of a simulated market: another seed has other days."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = Format.HOLDOUT_USE
     tickers: frozenset[str]
     simulation: str | None
     window: Window
@@ -60,6 +58,6 @@ class HoldoutUses:
 
 def _read_use(path: Path) -> HoldoutUse:
     try:
-        return HoldoutUse.model_validate(versioned_json(str(path), path.read_bytes(), FORMAT_VERSION))
+        return HoldoutUse.model_validate(versioned_json(str(path), path.read_bytes(), Format.HOLDOUT_USE))
     except ValueError as error:
         raise damaged(str(path), "it is no record of a holdout's use", "Delete it.") from error

@@ -14,11 +14,9 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution
 from optuna.trial import FrozenTrial
 
 from local_agents.errors import BadInputError
-from local_agents.storage import damaged, explained, locked, require_format
+from local_agents.storage import Format, damaged, explained, locked, require_format
 from local_agents.tune.definition import Choice, Params, StudyDefinition
 from local_agents.tune.trial import Trial, new_study
-
-FORMAT_VERSION = 1
 
 _RANDOM_TRIALS = 8
 _REDRAWS = 200
@@ -121,9 +119,9 @@ class _Database:
                 storage=f"sqlite:///{quote(str(path))}", study_name="desk", load_if_exists=True
             )
             found = self._study.user_attrs.get("format_version")
-            require_format(self._subject, found, FORMAT_VERSION)
+            require_format(self._subject, found, Format.STUDY)
             if found is None:
-                self._study.set_user_attr("format_version", FORMAT_VERSION)
+                self._study.set_user_attr("format_version", Format.STUDY)
 
     def trials(self) -> list[Trial]:
         with self._explained():

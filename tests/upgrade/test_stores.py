@@ -10,9 +10,9 @@ import pytest
 
 from local_agents.app.workspace import Workspace
 from local_agents.llm.cache import CallCache
-from local_agents.market.store.database import FORMAT_VERSION
 from local_agents.market.store.schemas import SHAPES
 from local_agents.settings import read_config
+from local_agents.storage import Format
 from local_agents.strategies.journal import read_journal
 from local_agents.tracking.connection import Connection
 
@@ -69,7 +69,7 @@ def assert_market_is_whole(cli, home, released_home, shown):
         )
         rows = f"SELECT {columns} FROM {table} ORDER BY {columns}"
         assert query(now, rows) == query(then, rows) != []
-    assert query(now, "PRAGMA user_version") == [(FORMAT_VERSION,)]
+    assert query(now, "PRAGMA user_version") == [(Format.MARKET_STORE,)]
 
 
 def test_the_market_store(cli, home, released_home, shown):

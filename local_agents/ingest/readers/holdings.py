@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from local_agents.errors import BadInputError
+from local_agents.errors import BadInputError, naming
 from local_agents.ingest.tabular.aliases import Aliases, plain
 from local_agents.ingest.tabular.numbers import read_numbers
-from local_agents.ingest.tabular.table import Table, naming
+from local_agents.ingest.tabular.table import Table
 from local_agents.market.symbols import normalise_ticker
 
 ALIASES: Aliases = {

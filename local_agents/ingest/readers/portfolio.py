@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from local_agents.config import flattened, read_toml, require_shallow, too_deep, validated
-from local_agents.errors import BadInputError
+from local_agents.errors import BadInputError, naming
 from local_agents.ingest.readers.holdings import ALIASES, read_holdings
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
-from local_agents.ingest.tabular.table import naming, read_table
+from local_agents.ingest.tabular.table import read_table
 from local_agents.ingest.tabular.text import read_text
 from local_agents.market.symbols import normalise_ticker
 from local_agents.risk.sizing import Portfolio

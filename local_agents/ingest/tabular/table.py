@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -227,15 +226,6 @@ class Table:
         outside = np.ones(len(self.cells), bool)
         outside[np.concatenate(kept)] = False
         return pd.Series(outside, index=self.cells.index)
-
-
-@contextmanager
-def naming(subject: object) -> Iterator[None]:
-    """Puts the file, or the place in it, before the message of a refusal."""
-    try:
-        yield
-    except BadInputError as error:
-        raise type(error)(f"{subject}: {error}") from error
 
 
 def read_table(

@@ -14,9 +14,8 @@ from pathlib import Path
 
 from local_agents.errors import BadInputError
 from local_agents.market.store.schemas import BARS, DECLARED, MEND, SHAPES, STORED, Shape
-from local_agents.storage import explained, locked, require_format
+from local_agents.storage import Format, explained, locked, require_format
 
-FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"LAmk")
 _LOCK_WAIT_SECONDS = 60
 _CATALOGUES = (
@@ -54,7 +53,7 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
         if path.exists():
             # Not read-only: SQLite must be able to roll back what a killed writer left half done.
             with closing(_connect(path, "rw")) as connection:
-                if 0 < _format(connection, path) < FORMAT_VERSION:
+                if 0 < _format(connection, path) < Format.MARKET_STORE:
                     with writing(path):
                         pass
                 connection.execute("BEGIN")
@@ -93,7 +92,7 @@ def _format(connection: sqlite3.Connection, path: Path) -> int:
     if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
         raise BadInputError(f"{path} is another program's database, not a market store; move it away")
     (version,) = connection.execute("PRAGMA user_version").fetchone()
-    require_format(f"the market store {path}", version, FORMAT_VERSION)
+    require_format(f"the market store {path}", version, Format.MARKET_STORE)
     return int(version)
 
 
@@ -115,7 +114,7 @@ def _migrate(connection: sqlite3.Connection, version: int) -> None:
                 f"series INTEGER, {_typed_columns(shape)}, origin INTEGER, "
                 f"PRIMARY KEY (entry, {primary_key(shape)})) WITHOUT ROWID"
             )
-        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        connection.execute(f"PRAGMA user_version = {Format.MARKET_STORE}")
 
 
 def _typed_columns(shape: Shape, without: str = "") -> str:
