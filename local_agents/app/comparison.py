@@ -1,7 +1,6 @@
 """A backtest definition: several strategies over the same window, for one table."""
 
 import logging
-from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -35,19 +34,10 @@ class BacktestDefinition(Frozen):
     settings: dict[str, Any] = Field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class ComparisonRequest:
-    """`changes` overrides the definition's own keys, and `settings` its settings."""
-
-    definition: Path
-    changes: Table = field(default_factory=dict)
-    settings: Table = field(default_factory=dict)
-
-
-def compare(workspace: Workspace, request: ComparisonRequest) -> Comparison:
-    source = str(request.definition)
-    definition = validated(BacktestDefinition, read_toml(request.definition) | request.changes, source)
-    settings = validated(Settings, merged(definition.settings, request.settings), source)
+def compare(workspace: Workspace, path: Path, changes: Table, overrides: Table) -> Comparison:
+    """`changes` overrides the definition's own keys, and `overrides` its settings."""
+    definition = validated(BacktestDefinition, read_toml(path) | changes, str(path))
+    settings = validated(Settings, merged(definition.settings, overrides), str(path))
     tickers = list(dict.fromkeys(map(normalise_ticker, definition.tickers)))
     groups = [[ticker] for ticker in tickers] if definition.each_alone else [tickers]
     span = (definition.first, definition.last, Interval.parse(definition.interval))
@@ -59,7 +49,6 @@ def compare(workspace: Workspace, request: ComparisonRequest) -> Comparison:
         return backtest_named(workspace, settings, strategy.value, group, *span)
 
     results = [[run(group, each) for each in dict.fromkeys(definition.strategies)] for group in groups]
-    name = request.definition.stem
-    report = workspace.backtests / "reports" / f"{name}-{results[0][0].run_id[:8]}" / "report.html"
-    write_page(comparison_report(found := Comparison(name, results, report)))
+    report = workspace.backtests / "reports" / f"{path.stem}-{results[0][0].run_id[:8]}" / "report.html"
+    write_page(comparison_report(found := Comparison(path.stem, results, report)))
     return found

@@ -1,8 +1,6 @@
 """Where a user's stores and results are kept."""
 
 import os
-from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,12 +16,24 @@ if TYPE_CHECKING:
     from local_agents.market.store.market_store import MarketStore
 
 
-@dataclass(frozen=True)
 class Workspace:
-    home: Path
-    models: Path
-    cluster: str | None = field(default=None, kw_only=True)  # a Dask scheduler's address
-    opener: "Opener | None" = field(default=None, kw_only=True)  # in place of `llm.opener.open_model`
+    """`cluster` is a Dask scheduler's address, and `opener` takes the place of `llm.opener.open_model`."""
+
+    def __init__(
+        self, home: Path, models: Path, cluster: str | None = None, opener: "Opener | None" = None
+    ) -> None:
+        self.home, self.models, self.cluster, self.opener = home, models, cluster, opener
+        self.library = ModelLibrary(models)
+        self.call_cache = home / "data" / "calls.sqlite"
+        self.decisions = home / "data" / "decisions"
+        self.journal = home / "data" / "journal.jsonl"
+        self.exams = home / "data" / "exams"
+        self.holdout_uses = home / "data" / "looks"
+        self.export = home / "data" / "export"
+        self.backtests = home / "backtests"
+        self.backtest_decisions = home / "backtests" / "decisions"
+        self.tuning = home / "tuning"
+        self.mlruns = home / "mlruns"
 
     @classmethod
     def from_environment(
@@ -58,53 +68,9 @@ class Workspace:
 
         return MarketStore(self.home / "data" / "market.sqlite")
 
-    @cached_property
-    def library(self) -> ModelLibrary:
-        return ModelLibrary(self.models)
-
-    @property
-    def call_cache(self) -> Path:
-        return self.home / "data" / "calls.sqlite"
-
-    @property
-    def decisions(self) -> Path:
-        return self.home / "data" / "decisions"
-
-    @property
-    def journal(self) -> Path:
-        return self.home / "data" / "journal.jsonl"
-
-    @property
-    def backtests(self) -> Path:
-        return self.home / "backtests"
-
-    @property
-    def backtest_decisions(self) -> Path:
-        return self.backtests / "decisions"
-
     def records(self) -> list[Path]:
         """Those of `decide` and of `backtest`, oldest first."""
         found = [*self.decisions.glob("*.json"), *self.backtest_decisions.glob("*.json")]
         if not found:
             raise BadInputError("No decision is stored in this workspace. Run `decide` or `backtest` first.")
         return sorted(found, key=lambda path: (path.stat().st_mtime, path))
-
-    @property
-    def holdout_uses(self) -> Path:
-        return self.home / "data" / "looks"
-
-    @property
-    def export(self) -> Path:
-        return self.home / "data" / "export"
-
-    @property
-    def exams(self) -> Path:
-        return self.home / "data" / "exams"
-
-    @property
-    def tuning(self) -> Path:
-        return self.home / "tuning"
-
-    @property
-    def mlruns(self) -> Path:
-        return self.home / "mlruns"

@@ -198,10 +198,6 @@ class Market:
         market._macro = cut(self._macro)
         return market
 
-    def fingerprint(self) -> str:
-        """A hash of all that any view can show."""
-        return hashlib.sha256(json.dumps(self.fingerprints()).encode()).hexdigest()
-
     def fingerprints(self) -> dict[str, str]:
         """A hash of each series that has rows, by its kind and ticker."""
         frames = {f"macro {name}": each.rows for name, each in self._macro.items()}

@@ -78,4 +78,4 @@ def test_the_real_files_imported_twice(store, shared_data):
     assert (bars.loc["2024-02-09", "dividend"], bars.loc["2020-08-31", "split"]) == (0.24, 4)
     assert bars.loc["2020-08-28", "close"] == pytest.approx(499.23 / 4)
     assert import_folder(store, shared_data) == result
-    assert store.load(["GOOGL", "AMZN", "AAPL"]).fingerprint() == market.fingerprint()
+    assert store.load(["GOOGL", "AMZN", "AAPL"]).fingerprints() == market.fingerprints()

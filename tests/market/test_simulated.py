@@ -105,7 +105,7 @@ def test_a_simulation_replaces_the_last_one_and_stays_apart_from_real_rows(store
     store.replace_simulation(cached_market(Signal.NONE, 1))
     market = store.load(store.tickers(simulated=True))
     assert market.simulated
-    assert market.fingerprint() == cached_market(Signal.NONE, 1).market().fingerprint()
+    assert market.fingerprints() == cached_market(Signal.NONE, 1).market().fingerprints()
     assert store.simulation() == (Signal.NONE, 1)
     assert {each.kind for each in store.coverage() if each.simulated} == set(SHAPES)
     assert store.tickers(simulated=False) == ["ACME"]

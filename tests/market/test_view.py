@@ -69,7 +69,7 @@ def test_nothing_after_an_instant_changes_one_bit_of_the_view_at_it(planted, pla
         for found, frame in zip(everything(view), expected, strict=True):
             assert_frame_equal(found, frame, check_exact=True)
     original = Market.of({"SIM-A": planted.bars["SIM-A"]}, kinds)
-    assert altered.until(at).fingerprint() == original.until(at).fingerprint() != original.fingerprint()
+    assert altered.until(at).fingerprints() == original.until(at).fingerprints() != original.fingerprints()
 
 
 def test_a_view_quotes_prices_as_they_were_on_its_day():
@@ -102,10 +102,10 @@ def test_a_view_cannot_move_forward(planted_market):
 
 def test_changing_what_a_view_gives_changes_nothing_else(planted):
     market = planted.market()
-    before, view = market.fingerprint(), market.view("SIM-A", utc("2022-02-01"))
+    before, view = market.fingerprints(), market.view("SIM-A", utc("2022-02-01"))
     for frame in (*everything(view), market.bars("SIM-A")):
         frame.iloc[0] = frame.iloc[-1]
-    assert market.fingerprint() == before
+    assert market.fingerprints() == before
 
 
 @pytest.mark.parametrize(
@@ -151,7 +151,7 @@ def test_a_view_before_all_data_is_empty(planted_market):
 def test_the_fingerprint_covers_every_kind(planted):
     def fingerprint(without):
         kinds = {kind: frames for kind, frames in planted.other_kinds.items() if kind != without}
-        return Market.of({"SIM-A": planted.bars["SIM-A"]}, kinds).fingerprint()
+        return Market.of({"SIM-A": planted.bars["SIM-A"]}, kinds).fingerprints()
 
     assert len({fingerprint(kind) for kind in (None, *planted.other_kinds)}) == 8
 
@@ -163,7 +163,7 @@ def test_the_fingerprint_follows_the_data_and_not_the_order_of_imports(store):
         put_bars(store, SPLIT)
         for text in texts:
             put(store, Kind.NEWS, known_at=["2024-01-11"], text=text)
-        fingerprints.append(store.load(["ACME"]).fingerprint())
+        fingerprints.append(store.load(["ACME"]).fingerprints())
     assert fingerprints[0] == fingerprints[1] != fingerprints[2]
 
 

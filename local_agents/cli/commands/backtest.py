@@ -86,7 +86,7 @@ def _run(arguments: Namespace, context: Context) -> Output:
 def _compare(arguments: Namespace, context: Context) -> Output:
     if len(arguments.tickers) > 1 or arguments.strategy or arguments.weights or arguments.journal:
         raise BadInputError("A definition names its own tickers and strategies. Give that one file alone.")
-    from local_agents.app.comparison import ComparisonRequest, compare
+    from local_agents.app.comparison import compare
     from local_agents.config import merged
     from local_agents.report.comparison import comparison_report
 
@@ -95,12 +95,11 @@ def _compare(arguments: Namespace, context: Context) -> Output:
         "to": arguments.last,
         "interval": arguments.interval and str(arguments.interval),
     }
-    request = ComparisonRequest(
-        definition=user_path(arguments.tickers[0]),
-        changes={key: value for key, value in flags.items() if value},
-        settings=merged(context.config, context.pinned),
+    changes, overrides = (
+        {key: value for key, value in flags.items() if value},
+        merged(context.config, context.pinned),
     )
-    found = compare(context.workspace, request)
+    found = compare(context.workspace, user_path(arguments.tickers[0]), changes, overrides)
     results = [result for group in found.groups for result in group]
     failure = next(filter(None, map(_failure, results)), None)
     document = {"backtests": [*map(_document, results)], "report": found.report}
