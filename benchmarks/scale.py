@@ -27,9 +27,8 @@ from local_agents.market.view import Market
 from local_agents.report.study import study_report
 from local_agents.report.terminal import report_text, table
 from local_agents.settings import Settings
-from local_agents.tune.definition import StudyDefinition, built_in_study, read_definition
+from local_agents.tune.definition import StudyDefinition, built_in_study, read_definition, split_sessions
 from local_agents.tune.plan import StudyPlan
-from local_agents.tune.split import split_sessions
 
 
 def main() -> None:

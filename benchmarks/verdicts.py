@@ -27,7 +27,7 @@ from local_agents.report.terminal import table
 from local_agents.settings import Settings
 from local_agents.strategies.assessment import assess
 from local_agents.tune.backtester import Backtester
-from local_agents.tune.split import split_sessions
+from local_agents.tune.definition import split_sessions
 
 _Judged = tuple[Verdict, int, float, float]
 _UNTUNED = with_values(Settings(), {"models.profile": "cpu"})

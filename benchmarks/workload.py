@@ -20,8 +20,8 @@ from local_agents.desk.schedule import due_views
 from local_agents.llm.batcher import Batcher
 from local_agents.llm.cache import CachedModel, CallCache
 from local_agents.llm.client import Client
-from local_agents.llm.model import Call, Model, Results, Usage
-from local_agents.llm.model_files.profiles import CPU, Tier
+from local_agents.llm.model import Call, Model, Results, Tier, Usage
+from local_agents.llm.model_files.profiles import CPU
 from local_agents.market.simulated.market import Signal, simulate
 from local_agents.settings import Settings
 

@@ -11,8 +11,7 @@ from local_agents.ask.inquiry import Inquiry, Step, resolve
 from local_agents.ask.mcp.client import connect
 from local_agents.ask.router import Models
 from local_agents.llm.event_loop import run_to_end
-from local_agents.llm.model import Usage
-from local_agents.llm.model_files.profiles import Tier
+from local_agents.llm.model import Tier, Usage
 from local_agents.settings import Settings
 from local_agents.tracking.store import Experiment
 from local_agents.tracking.traces import Span, write_traces

@@ -1,8 +1,10 @@
-"""`backtest`: a named strategy or a user's weights, run, judged and recorded."""
+"""`backtest`: a named strategy, a user's weights or the journal, run, judged and recorded."""
 
+import datetime as dt
 import logging
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
@@ -15,8 +17,10 @@ from local_agents.backtest.window import Window
 from local_agents.desk.records import Record, store_record
 from local_agents.desk.runner import DeskRunner
 from local_agents.desk.schedule import due_views
+from local_agents.errors import BadInputError
 from local_agents.ingest.tabular.options import ReadOptions
 from local_agents.llm.model_files.profiles import contamination_warning
+from local_agents.market.bar_times import days_of
 from local_agents.market.calendar.intervals import DAILY, Interval
 from local_agents.market.view import Market
 from local_agents.report.backtest import backtest_report
@@ -25,7 +29,7 @@ from local_agents.settings import Settings
 from local_agents.strategies.assessment import DeskRecord, RecordedBacktest, assess
 from local_agents.strategies.baselines import BUY_AND_HOLD
 from local_agents.strategies.diagnostics import diagnose_desk
-from local_agents.strategies.forward_test import JournalFile
+from local_agents.strategies.journal import ForwardTest, JournalFile, LateEntry, read_journal, select_entries
 from local_agents.strategies.named import NamedStrategy, require_strategy
 from local_agents.strategies.preflight import report_coverage, warn_of_unmasked
 from local_agents.strategies.weights import WeightsFile
@@ -76,6 +80,56 @@ def backtest_weights(
     run = backtest(strategy, market, window, settings.costs, settings.account)
     strategy.refuse_if_ambiguous(market, run.simulation)
     return conclude(workspace, settings, spec, market, run)
+
+
+@dataclass(frozen=True)
+class JournalResult:
+    """`backtest` is None while every entry is pending. The `late` entries are among the `scored`."""
+
+    scored: int
+    pending: int
+    late: list[LateEntry]
+    backtest: RecordedBacktest | None
+
+
+def backtest_journal(
+    workspace: Workspace,
+    settings: Settings,
+    path: Path,
+    tickers: Sequence[str] = (),
+    first: dt.date | None = None,
+    last: dt.date | None = None,
+    interval: Interval = DAILY,
+) -> JournalResult:
+    """With `tickers`, only their entries. The window runs from the first fill to the last stored day."""
+    entries = select_entries(read_journal(path), path, tickers, interval)
+    strategy = ForwardTest(entries, settings.limits)
+    priced = strategy.due(workspace.store.load(sorted({entry.ticker for entry in entries}), interval))
+    pending = len(entries) - len(priced)
+    if not priced:
+        return JournalResult(0, pending, [], None)
+    due = [each for each in priced if (first or dt.date.min) <= each.day <= (last or dt.date.max)]
+    if not due:
+        days = sorted(each.day for each in priced)
+        raise BadInputError(f"The entries of {path} fill from {days[0]} to {days[-1]}. Move --from and --to.")
+
+    market = workspace.store.load(sorted({each.entry.ticker for each in due}), interval)
+    stored_to = max(days_of(market, market.bars(ticker).index[-1:])[0] for ticker in market.tickers)
+    window = Window(first=min(each.day for each in due), last=last or stored_to.date())
+    run = backtest(strategy, market, window, settings.costs, settings.account)
+    late = [
+        LateEntry(fills_at=each.fills_at, **each.entry.model_dump(include={"ticker", "as_of", "recorded_at"}))
+        for each in due
+        if each.entry.recorded_at > each.fills_at
+    ]
+    flags = flag_outcomes(run.outcomes)
+    if late:
+        flags.append(
+            f"{len(late)} of the {len(due)} scored entries were recorded after the open at which they fill, "
+            "so they are no forward test."
+        )
+    recorded = conclude(workspace, settings, JournalFile.of(path, due), market, run, flags)
+    return JournalResult(len(due), pending, late, recorded)
 
 
 def _backtest_desk(

@@ -24,8 +24,8 @@ from local_agents.evidence.quotes import plain, shortened
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
 from local_agents.ingest.tabular.table import read_table
 from local_agents.llm.event_loop import run_to_end
-from local_agents.llm.model import Usage
-from local_agents.llm.model_files.profiles import Tier, choose_profile
+from local_agents.llm.model import Tier, Usage
+from local_agents.llm.model_files.profiles import choose_profile
 from local_agents.llm.pool import ModelPool
 from local_agents.settings import Settings
 from local_agents.storage import Format, versioned_json, write_whole

@@ -13,7 +13,7 @@ from local_agents.llm.model_files.profiles import choose_profile
 from local_agents.market.calendar.exchanges import NEW_YORK, exchange_of
 from local_agents.market.kinds import Kind
 from local_agents.market.view import Market
-from local_agents.strategies.forward_test import JournalFile
+from local_agents.strategies.journal import JournalFile
 from local_agents.tracking.manifest import DecideTask, RunManifest, input_files
 
 

@@ -12,8 +12,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
 
 from local_agents.llm.client import Client
-from local_agents.llm.model import Usage
-from local_agents.llm.model_files.profiles import Tier
+from local_agents.llm.model import Tier, Usage
 from local_agents.market.view import MarketView
 
 if TYPE_CHECKING:

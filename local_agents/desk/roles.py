@@ -5,7 +5,7 @@ from enum import StrEnum
 from pydantic import Field
 
 from local_agents.config import Frozen
-from local_agents.llm.model_files.profiles import Tier
+from local_agents.llm.model import Tier
 
 
 class Role(StrEnum):

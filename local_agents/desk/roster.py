@@ -23,8 +23,7 @@ from local_agents.errors import BadInputError
 from local_agents.evidence.options import EvidenceOptions
 from local_agents.evidence.tools import TOOLS, Tool
 from local_agents.llm.grammar import grammar_of
-from local_agents.llm.model import ModelError
-from local_agents.llm.model_files.profiles import Tier
+from local_agents.llm.model import ModelError, Tier
 from local_agents.llm.tool_loop import STOP, call_schema
 
 # The tools that each analyst starts from, and those that it may call.

@@ -15,8 +15,7 @@ from local_agents.errors import BadInputError
 from local_agents.evidence.facts import Evidence, Fact
 from local_agents.evidence.tools import Tool
 from local_agents.llm.client import Client
-from local_agents.llm.model import ModelError
-from local_agents.llm.model_files.profiles import Tier
+from local_agents.llm.model import ModelError, Tier
 from local_agents.llm.tool_loop import Schema, ToolCall, call_schema
 
 Answer = TypeVar("Answer")

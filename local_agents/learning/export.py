@@ -7,18 +7,19 @@ from dataclasses import asdict, dataclass
 from datetime import date
 from enum import StrEnum
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pandas as pd
+from pydantic_core import to_json
 
 from local_agents.config import validated
-from local_agents.desk.decision import Decision, Outcome
+from local_agents.desk.decision import Decision, Outcome, ScoredAnswer, Step
 from local_agents.desk.records import Record, read_record
 from local_agents.desk.settings import TraderSettings
+from local_agents.desk.statements import Statement
 from local_agents.errors import BadInputError
 from local_agents.evidence.facts import Source
 from local_agents.learning.files import Row, check_replaceable, write_folder
-from local_agents.learning.turns import turn_of
 from local_agents.market.calendar.intervals import Interval
 from local_agents.market.kinds import Kind
 from local_agents.market.returns import ForwardReturn, ForwardReturns
@@ -59,6 +60,16 @@ class ExportResult:
     simulated: int
     examples: dict[str, int]
     left_out: dict[LeftOut, int]
+
+
+class Turn(NamedTuple):
+    """`bet` is 1 if a rise bears the turn out, -1 if a fall does, and 0 if no price can judge it."""
+
+    kind: str
+    text: str
+    bet: int = 0
+    probability: float | None = None
+    flaw: str | None = None
 
 
 def run_export(
@@ -211,3 +222,19 @@ def _why_nothing(left_out: dict[LeftOut, int]) -> str:
     }
     causes = "; ".join(f"{left_out[cause]} {cure}" for cause, cure in cures.items() if left_out[cause])
     return f"No decision can be exported: {causes or 'none matches --ticker, --from and --to'}."
+
+
+def turn_of(step: Step, decision: Decision, known_move: int = 0) -> Turn:
+    """With a `known_move` of 1 or -1, a question that the price can judge gets the answer borne out."""
+    direction = decision.direction_of(step)
+    match step.output:
+        case ScoredAnswer(probability=probability, answers=answers):
+            # The calibrated answer, since a small model's likeliest word is the same whatever it reads.
+            chosen = known_move * direction or (1 if probability > 0.5 else -1)
+            return Turn("score", answers[chosen > 0], chosen * direction, probability)
+        case Statement() as said:
+            text = to_json(said, include={"cites", "text"} if said.cites else {"text"}).decode()
+            flaw = "unsupported" if said.unsupported else "cut" if said.is_cut else None
+            return Turn("statement", text, direction, flaw=flaw)
+        case use:  # no failed decision is exported
+            return Turn("tool", to_json(use).decode(), direction)

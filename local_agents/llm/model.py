@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Protocol
 
 from local_agents.errors import LocalAgentsError
@@ -10,6 +11,11 @@ from local_agents.errors import LocalAgentsError
 
 class ModelError(LocalAgentsError):
     """A model gave no usable answer."""
+
+
+class Tier(StrEnum):
+    QUICK = "quick"
+    DEEP = "deep"
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,8 @@ from local_agents.llm.backends.dask import Cluster
 from local_agents.llm.batcher import Batcher
 from local_agents.llm.cache import CachedModel, CallCache
 from local_agents.llm.client import Client
-from local_agents.llm.model import Model, Usage
-from local_agents.llm.model_files.profiles import (
-    ModelSettings,
-    Profile,
-    Tier,
-    choose_profile,
-    small_model_notice,
-)
+from local_agents.llm.model import Model, Tier, Usage
+from local_agents.llm.model_files.profiles import ModelSettings, Profile, choose_profile, small_model_notice
 
 _log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_SIGNS_OF_LIFE = 20

@@ -12,8 +12,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from local_agents.backtest.strategy import Plan, Strategy
-from local_agents.backtest.targets import Target
+from local_agents.backtest.strategy import Plan, Strategy, Target
 from local_agents.backtest.window import Window, sessions
 from local_agents.desk.decision import Outcome
 from local_agents.market.bar_times import days_of

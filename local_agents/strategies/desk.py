@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from local_agents.backtest.run import Backtest, backtest
-from local_agents.backtest.strategy import Plan
-from local_agents.backtest.targets import target_of
+from local_agents.backtest.strategy import Plan, target_of
 from local_agents.backtest.window import Window
 from local_agents.desk.decision import count_outcomes
 from local_agents.desk.desk import Mode

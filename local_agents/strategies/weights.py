@@ -10,8 +10,7 @@ import numpy as np
 
 from local_agents.backtest.result import CutReason, Simulation
 from local_agents.backtest.simulator.schedule import earliest_starts
-from local_agents.backtest.strategy import Plan
-from local_agents.backtest.targets import Target
+from local_agents.backtest.strategy import Plan, Target
 from local_agents.backtest.window import Window, bar_starts, sessions
 from local_agents.config import Frozen
 from local_agents.desk.decision import Outcome

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from local_agents.backtest.targets import Target
+from local_agents.backtest.strategy import Target
 from local_agents.errors import BadInputError, naming
 from local_agents.ingest.tabular.aliases import Aliases, plain
 from local_agents.ingest.tabular.numbers import read_numbers

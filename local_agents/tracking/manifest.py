@@ -20,12 +20,11 @@ from local_agents.errors import BadInputError
 from local_agents.risk.sizing import Portfolio
 from local_agents.settings import Settings
 from local_agents.storage import Format, damaged, digest, versioned_json
-from local_agents.strategies.forward_test import JournalFile
+from local_agents.strategies.journal import JournalFile
 from local_agents.strategies.named import NamedStrategy
 from local_agents.strategies.weights import WeightsFile
 from local_agents.tracking.store import MANIFEST
-from local_agents.tune.definition import StudyDefinition
-from local_agents.tune.split import Split
+from local_agents.tune.definition import Split, StudyDefinition
 
 # Raised when a correction changes what the same inputs give. `app/repeat_fixes.py` names those of revision 1.
 REVISION = 1

@@ -1,11 +1,15 @@
-"""What a study searches, over which data, and under which constraints."""
+"""What a study searches, under which constraints, and how its days are split."""
 
+import math
 from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+import pandas as pd
 from pydantic import Field, field_validator
 
+from local_agents.backtest.window import Window
 from local_agents.config import Frozen, flattened, read_toml, validated, with_values
 from local_agents.desk.settings import DeskSettings
 from local_agents.errors import BadInputError
@@ -15,6 +19,12 @@ Params = dict[str, Choice]
 
 _Settings = TypeVar("_Settings", bound=DeskSettings)
 _BUILT_IN = Path(__file__).parent / "studies"
+
+
+_SHORTEST_SEARCH = 10
+
+
+_SHORTEST_HOLDOUT = 2
 
 
 class StudyDefinition(Frozen):
@@ -84,3 +94,29 @@ def read_definition(path: Path) -> StudyDefinition:
                 f"{path}: a study may vary desk settings only, and {key} is not one. Remove it."
             )
     return definition
+
+
+class Split(Frozen):
+    search: Window
+    holdout: Window
+
+
+def split_sessions(sessions: pd.DatetimeIndex, holdout_share: float, gap: int, parts: int = 1) -> list[Split]:
+    """Cuts the holdout into `parts`, each with a search over all that lies `gap` sessions before it.
+
+    The gap keeps any position of a search from reaching its holdout.
+    """
+    holdout = max(math.ceil(len(sessions) * holdout_share), _SHORTEST_HOLDOUT * parts)
+    days = sessions.date
+    if len(days) - holdout - gap < _SHORTEST_SEARCH:
+        raise BadInputError(
+            f"{days[0]} to {days[-1]} has {len(days)} trading days: too few for a holdout of {holdout}, "
+            f"a gap of {gap} (trader.horizon) and a search of at least {_SHORTEST_SEARCH}. Widen the window."
+        )
+    return [
+        Split(
+            search=Window(first=days[0], last=days[part[0] - gap - 1]),
+            holdout=Window(first=days[part[0]], last=days[part[-1]]),
+        )
+        for part in np.array_split(np.arange(len(days) - holdout, len(days)), parts)
+    ]

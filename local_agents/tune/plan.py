@@ -26,8 +26,14 @@ from local_agents.market.view import LOOKBACK_BARS, Market
 from local_agents.settings import Settings
 from local_agents.strategies.baselines import BUY_AND_HOLD
 from local_agents.strategies.named import NamedStrategy
-from local_agents.tune.definition import Params, StudyDefinition, built_in_study, read_definition
-from local_agents.tune.split import Split, split_sessions
+from local_agents.tune.definition import (
+    Params,
+    Split,
+    StudyDefinition,
+    built_in_study,
+    read_definition,
+    split_sessions,
+)
 
 _log = logging.getLogger(__name__)
 

@@ -14,9 +14,9 @@ from local_agents.strategies.assessment import Assessment
 from local_agents.strategies.diagnostics import Diagnostics
 from local_agents.strategies.named import NamedStrategy
 from local_agents.tune.cost import Cost
+from local_agents.tune.definition import Split
 from local_agents.tune.importance import Effect
 from local_agents.tune.plan import StudyPlan
-from local_agents.tune.split import Split
 from local_agents.tune.trial import Trial
 
 

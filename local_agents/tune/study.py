@@ -32,10 +32,9 @@ from local_agents.strategies.named import NamedStrategy
 from local_agents.tune.backtester import Backtester
 from local_agents.tune.cost import announce
 from local_agents.tune.definition import Params
-from local_agents.tune.holdout import hold_out
+from local_agents.tune.holdout import beside_the_baselines, hold_out, learn_and_hold_out
 from local_agents.tune.holdout_uses import HoldoutUses
 from local_agents.tune.importance import Rulings, effects, importance
-from local_agents.tune.learned import beside_the_baselines, learn_and_hold_out
 from local_agents.tune.plan import StudyPlan
 from local_agents.tune.result import Chosen, Holdout, Insight, LearnedCoordinator, Search, StudyResult
 from local_agents.tune.search import planned_trials, search

@@ -7,7 +7,7 @@ import pandas as pd
 
 from local_agents.backtest.costs import AccountSettings, CostSettings
 from local_agents.backtest.simulator.simulation import simulate
-from local_agents.backtest.targets import Target
+from local_agents.backtest.strategy import Target
 from local_agents.backtest.window import Window
 from local_agents.market.calendar.exchanges import exchange_of
 from local_agents.market.calendar.intervals import Interval

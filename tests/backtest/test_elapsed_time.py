@@ -10,7 +10,7 @@ from local_agents.backtest.costs import AccountSettings
 from local_agents.backtest.result import Safeguard
 from local_agents.backtest.run import backtest, join
 from local_agents.backtest.statistics import estimate
-from local_agents.backtest.targets import Target
+from local_agents.backtest.strategy import Target
 from local_agents.backtest.verdict import Verdict, judge
 from local_agents.backtest.window import Window
 from local_agents.market.calendar.exchanges import NEW_YORK, exchange_of

@@ -7,7 +7,7 @@ import pytest
 
 from local_agents.backtest.costs import CostSettings
 from local_agents.backtest.result import Safeguard
-from local_agents.backtest.targets import Target
+from local_agents.backtest.strategy import Target
 from local_agents.backtest.window import Window
 from local_agents.market.calendar.exchanges import NEW_YORK
 from local_agents.market.calendar.intervals import Interval

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 from pydantic import ValidationError
 
-from local_agents.backtest.targets import target_of
+from local_agents.backtest.strategy import target_of
 from local_agents.risk.order import Order, Side
 from tests.backtest.markets import day, hold
 

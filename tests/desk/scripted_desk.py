@@ -8,7 +8,7 @@ from local_agents.config import with_values
 from local_agents.desk.desk import Desk
 from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.settings import DeskSettings
-from local_agents.llm.model_files.profiles import Tier
+from local_agents.llm.model import Tier
 from tests.scripted import ScriptedClient
 
 AT = pd.Timestamp("2023-06-09 20:00", tz="UTC")

@@ -12,8 +12,7 @@ from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.roles import Role, Stage
 from local_agents.desk.statements import Statement
 from local_agents.evidence.price_history import price_risk
-from local_agents.llm.model import ModelError
-from local_agents.llm.model_files.profiles import Tier
+from local_agents.llm.model import ModelError, Tier
 from local_agents.market.view import Market
 from local_agents.risk.order import Order, Side
 from tests.desk.scripted_desk import AT, BEARISH, BULLISH, by_role, last_round, run, settings_of, steps_of

@@ -7,7 +7,7 @@ from local_agents.desk.exam.scoring import Examiner, Reading
 from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.roster import Roster
 from local_agents.desk.transcript import Transcript
-from local_agents.llm.model_files.profiles import Tier
+from local_agents.llm.model import Tier
 from tests.desk.scripted_desk import settings_of
 from tests.scripted import Broken, ScriptedClient, client_of
 

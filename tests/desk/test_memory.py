@@ -9,7 +9,7 @@ from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.roles import Role
 from local_agents.desk.schedule import decision_views
 from local_agents.llm.cache import CachedModel, CallCache
-from local_agents.llm.model_files.profiles import Tier
+from local_agents.llm.model import Tier
 from local_agents.market.view import Market
 from tests.desk.scripted_desk import AT, by_role, run, settings_of, steps_of
 from tests.scripted import WordCounter, client_of

@@ -19,7 +19,8 @@ from local_agents.evidence.headlines import headlines
 from local_agents.evidence.options import EvidenceOptions
 from local_agents.llm.backends.llama_cpp.engine import Engine
 from local_agents.llm.cache import CachedModel, CallCache
-from local_agents.llm.model_files.profiles import CPU, Tier
+from local_agents.llm.model import Tier
+from local_agents.llm.model_files.profiles import CPU
 from local_agents.market.view import Market
 from tests.conftest import LIBRARY
 from tests.scripted import client_of

@@ -10,8 +10,7 @@ import pytest
 from local_agents.desk.decision import Outcome
 from local_agents.desk.desk import Desk, Mode
 from local_agents.desk.memo import MemoizedModels
-from local_agents.llm.model import ModelError
-from local_agents.llm.model_files.profiles import Tier
+from local_agents.llm.model import ModelError, Tier
 from tests.desk.scripted_desk import AT, BULLISH, run, settings_of
 from tests.scripted import ScriptedClient
 

@@ -18,8 +18,7 @@ from local_agents.market.calendar.intervals import DAILY
 from local_agents.risk.order import Order, Side
 from local_agents.settings import Settings
 from local_agents.strategies import named
-from local_agents.strategies.forward_test import ForwardTest
-from local_agents.strategies.journal import Entry
+from local_agents.strategies.journal import Entry, ForwardTest
 from local_agents.strategies.named import NamedStrategy, strategy_names
 from local_agents.strategies.weights import WeightsFile
 from tests.scripted import WordCounter

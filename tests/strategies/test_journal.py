@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from local_agents.app.forward_test import backtest_journal
+from local_agents.app.backtest import backtest_journal
 from local_agents.app.workspace import Workspace
 from local_agents.desk.decision import Outcome
 from local_agents.errors import BadInputError

@@ -5,10 +5,9 @@ import pytest
 
 from local_agents.backtest.metrics import Metrics
 from local_agents.errors import BadInputError, LocalAgentsError
-from local_agents.tune.definition import StudyDefinition
+from local_agents.tune.definition import StudyDefinition, split_sessions
 from local_agents.tune.importance import effects, importance
 from local_agents.tune.search import search
-from local_agents.tune.split import split_sessions
 from local_agents.tune.trial import Trial, TrialState, choose, pareto_front
 
 SPACE = {"debate.rounds": [0, 1, 2, 3], "review.rounds": [0, 1, 2], "routing.debate": ["quick", "deep"]}

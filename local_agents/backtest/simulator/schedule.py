@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from local_agents.backtest.targets import Target
+from local_agents.backtest.strategy import Target
 from local_agents.errors import BadInputError
 from local_agents.market.calendar.exchanges import exchange_of
 from local_agents.market.view import Market

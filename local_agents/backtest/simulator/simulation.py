@@ -17,7 +17,7 @@ from local_agents.backtest.simulator.execution import execute
 from local_agents.backtest.simulator.ledger import AWAITS_SALE, DELISTED, LOCKED_BAR, Ledger, Rules
 from local_agents.backtest.simulator.prices import PastReturns, Prices, align_prices, past_returns
 from local_agents.backtest.simulator.schedule import schedule_targets
-from local_agents.backtest.targets import Target
+from local_agents.backtest.strategy import Target
 from local_agents.backtest.window import Window, bar_starts, elapsed_starts
 from local_agents.errors import BadInputError
 from local_agents.market.bar_status import BarStatus, statuses

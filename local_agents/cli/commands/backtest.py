@@ -111,7 +111,7 @@ def _failure(result: "RecordedBacktest") -> str | None:
 
 
 def _score_journal(arguments: Namespace, context: Context) -> Output:
-    from local_agents.app.forward_test import backtest_journal
+    from local_agents.app.backtest import backtest_journal
 
     workspace = context.workspace
     path = workspace.journal if arguments.journal is True else arguments.journal

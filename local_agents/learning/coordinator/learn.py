@@ -20,7 +20,7 @@ from local_agents.desk.runner import DeskRunner
 from local_agents.desk.stages.conditions import Conditions
 from local_agents.learning.coordinator.rewards import Differential, Score, scorer
 from local_agents.learning.coordinator.training import Trainer, TrainingResult
-from local_agents.llm.model_files.profiles import Tier
+from local_agents.llm.model import Tier
 from local_agents.market.view import Market
 from local_agents.risk.order import Decided
 from local_agents.settings import Settings

@@ -2,7 +2,6 @@
 
 import os
 from datetime import date
-from enum import StrEnum
 
 from pydantic import Field
 
@@ -141,8 +140,3 @@ def contamination_warning(settings: ModelSettings, first: date) -> str | None:
 def _largest_that_fits(memory_gb: float) -> Profile:
     fitting = [each for each in PROFILES.values() if each.gpu and memory_needed_gb(each) <= memory_gb]
     return max(fitting, key=memory_needed_gb, default=CPU)
-
-
-class Tier(StrEnum):
-    QUICK = "quick"
-    DEEP = "deep"
