@@ -90,7 +90,7 @@ def _remove_drafts(folder: Path) -> None:
 
 def require_format(subject: str, found: object, known: int) -> None:
     """An earlier format is for the store itself to migrate."""
-    if found is not None and not (isinstance(found, int) and found <= known):
+    if found is not None and not (isinstance(found, int) and 1 <= found <= known):
         raise BadInputError(
             f"Cannot use {subject}: it has format {found!r} and this release reads up to {known}. "
             "Upgrade local-agents."

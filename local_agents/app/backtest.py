@@ -15,6 +15,7 @@ from local_agents.backtest.run import Backtest, backtest
 from local_agents.backtest.span import window_of
 from local_agents.backtest.window import Window
 from local_agents.desk.records import Record, store_record
+from local_agents.desk.roster import Roster
 from local_agents.desk.runner import DeskRunner
 from local_agents.desk.schedule import due_views
 from local_agents.errors import BadInputError
@@ -140,7 +141,7 @@ def _backtest_desk(
         NamedStrategy(strategy=BUY_AND_HOLD).backtest(market, window, settings)
     with closing(DeskRunner(pool := workspace.open_models(settings.models))) as desk:
         _log.info(f"{len(views)} decisions from {window.first} to {window.last}")
-        report_coverage(views, desk.research(settings))
+        report_coverage(desk, Roster(settings), views)
         warn_of_unmasked(market, settings)
         run = backtest(spec.build(settings, desk), market, window, settings.costs, settings.account)
 

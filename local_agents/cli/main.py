@@ -6,30 +6,17 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from local_agents.cli.command import Context, Output, common_options, read_deferred
-from local_agents.cli.commands import (
-    ask,
-    backtest,
-    cache,
-    decide,
-    doctor,
-    export,
-    mcp,
-    models,
-    repeat,
-    show,
-    tune,
-    ui,
-)
-from local_agents.cli.commands.data import group as data
 from local_agents.errors import BadInputError, LocalAgentsError
 from local_agents.report.terminal import inert, inert_json
 
 if TYPE_CHECKING:
     from local_agents.llm.opener import Opener
 
+_COMMANDS = "tune backtest decide repeat show export ask data models cache doctor mcp ui"
 _DONE, _FAILED, _BAD_INPUT, _INTERRUPTED = 0, 1, 2, 130
 
 
@@ -76,8 +63,8 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (tune, backtest, decide, repeat, show, export, ask, data, models, cache, doctor, mcp, ui):
-        module.register(commands)
+    for name in _COMMANDS.split():
+        import_module(f"local_agents.cli.commands.{name}").register(commands)
     return parser
 
 

@@ -11,12 +11,11 @@ from local_agents.desk.decision import Decision, Outcome, Recollection, Step
 from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.roster import Roster
 from local_agents.desk.settings import DeskSettings
-from local_agents.desk.stages.analysts import Analysts, Reports
+from local_agents.desk.stages.analysts import AnalystEvidence, Analysts, Reports
 from local_agents.desk.stages.conditions import Conditions
 from local_agents.desk.stages.debate import Debate, Exchanges
 from local_agents.desk.stages.memory import hit_rates, precedents, recall
 from local_agents.desk.stages.prompt_text import fact_lines
-from local_agents.desk.stages.research import Research
 from local_agents.desk.stages.review import HardLimits, Manager, ProposalHistory, Review
 from local_agents.desk.stages.trader import Signal, TradeIdea, Trader, plain_idea
 from local_agents.desk.transcript import Transcript
@@ -203,9 +202,9 @@ class _DecisionRun:
         )
 
     async def _alone(self) -> _Ruling:
-        roster, evidence = self._desk.roster, self._transcript.evidence
-        research = Research(roster, self._desk.models, self._settings)
-        evidence |= {each.config.role: research.gather(each, self._view).evidence for each in roster.analysts}
+        roster, models, evidence = self._desk.roster, self._desk.models, self._transcript.evidence
+        for each in roster.analysts:
+            evidence[each.config.role] = models.remembered(AnalystEvidence, each.toolkit, self._view).evidence
         if not (facts := [fact for each in evidence.values() for fact in each.facts]):
             return _Ruling(Outcome.NO_CONSENSUS, _NO_DATA)
         self._leans.append(await self._transcript.score(roster.trader, "alone", fact_lines(facts)))

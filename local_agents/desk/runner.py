@@ -10,10 +10,10 @@ from typing import Any
 from local_agents.desk.decision import Decision
 from local_agents.desk.desk import Desk, Mode
 from local_agents.desk.memo import MemoizedModels
-from local_agents.desk.roster import Roster
+from local_agents.desk.roster import Analyst
 from local_agents.desk.schedule import due_views
 from local_agents.desk.settings import DeskSettings, ScheduleSettings
-from local_agents.desk.stages.research import Research
+from local_agents.desk.stages.analysts import AnalystEvidence
 from local_agents.llm.event_loop import run_to_end
 from local_agents.llm.pool import ModelPool
 from local_agents.market.view import Market, MarketView
@@ -65,9 +65,9 @@ class DeskRunner:
         """From the cache alone, and not counted as usage: a decision that needs a new call fails."""
         return _decide_all(Desk(settings, self._cached_only), views, None)
 
-    def research(self, settings: DeskSettings) -> Research:
-        """What it gathers is remembered for the decisions."""
-        return Research(Roster(settings), self._models, settings)
+    def gather(self, analyst: Analyst, view: MarketView) -> AnalystEvidence:
+        """The standard evidence, which takes no model call and is remembered for the decisions."""
+        return self._models.remembered(AnalystEvidence, analyst.toolkit, view)
 
     def close(self) -> None:
         self._models.results.clear()  # the reports that follow can use its memory

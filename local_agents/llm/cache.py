@@ -61,7 +61,7 @@ class CallCache:
             )
             try:
                 (found,) = self._database.execute("PRAGMA user_version").fetchone()
-                require_format(self._subject, found, Format.CALL_CACHE)
+                require_format(self._subject, found or None, Format.CALL_CACHE)
                 self._database.execute("PRAGMA synchronous = NORMAL")
                 if not found:
                     self._database.executescript(_SCHEMA)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from local_agents.desk.roles import label
+from local_agents.desk.roster import Roster
+from local_agents.desk.runner import DeskRunner
 from local_agents.desk.settings import DeskSettings
-from local_agents.desk.stages.research import Research
 from local_agents.evidence.identity import Identity
 from local_agents.evidence.options import EvidenceOptions
 from local_agents.market.kinds import Kind
@@ -15,16 +16,16 @@ from local_agents.market.view import Market, MarketView
 _log = logging.getLogger(__name__)
 
 
-def report_coverage(views: Sequence[MarketView], research: Research) -> dict[str, dict[str, float]]:
+def report_coverage(
+    desk: DeskRunner, roster: Roster, views: Sequence[MarketView]
+) -> dict[str, dict[str, float]]:
     """For each analyst and ticker, the share of the views in which the analyst has evidence."""
     _log.info("Share of the decisions for which each analyst has data:")
     tickers, shares, warnings = sorted({view.ticker for view in views}), {}, []
     by_ticker = {ticker: [view for view in views if view.ticker == ticker] for ticker in tickers}
-    for analyst in research.roster.analysts:
+    for analyst in roster.analysts:
         role, main_tool = analyst.config.role, analyst.toolkit.standard[0].name
-        found = {
-            ticker: [research.gather(analyst, view) for view in own] for ticker, own in by_ticker.items()
-        }
+        found = {ticker: [desk.gather(analyst, view) for view in own] for ticker, own in by_ticker.items()}
         any_data = {ticker: fmean(bool(each.evidence.facts) for each in own) for ticker, own in found.items()}
         main_data = {ticker: fmean(each.has_main_evidence for each in own) for ticker, own in found.items()}
         shares[role] = any_data

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from local_agents.config import Frozen
-from local_agents.desk.stages.research import Research
+from local_agents.desk.roster import Roster
 from local_agents.market.view import MarketView
 from local_agents.strategies.preflight import report_coverage, warn_of_unmasked
 from local_agents.tune.backtester import Backtester
-from local_agents.tune.definition import StudyDefinition
 from local_agents.tune.plan import StudyPlan
 from local_agents.tune.search import planned_trials
 
@@ -62,48 +61,34 @@ def announce(
             views |= {(view.ticker, view.at): view for view in busiest}
             decisions += passes * len(busiest)
     situations = sorted(views.values(), key=lambda view: (view.at, view.ticker))
-    research = backtester.desk.research(base)
-    coverage = report_coverage(_spread(situations, _COVERAGE_VIEWS), research)
+    desk, roster, sample = backtester.desk, Roster(base), _spread(situations, _COST_VIEWS)
+    coverage = report_coverage(desk, roster, _spread(situations, _COVERAGE_VIEWS))
     warn_of_unmasked(plan.market, base)
-    cost = estimate_cost(
-        plan.definition,
-        research,
-        _spread(situations, _COST_VIEWS),
-        trials=trials * len(plan.splits),
-        decisions=decisions,
-        situations=len(situations),
-        seconds_a_call=seconds_a_call,
-    )
-    return coverage, cost
+    facts = [[len(desk.gather(each, view).evidence.facts) for view in sample] for each in roster.analysts]
+    return coverage, _estimate(plan, len(roster.reviewers), facts, decisions, len(situations), seconds_a_call)
 
 
-def estimate_cost(
-    definition: StudyDefinition,
-    research: Research,
-    sample: Sequence[MarketView],
-    *,
-    trials: int,
+def _estimate(
+    plan: StudyPlan,
+    reviewers: int,
+    facts: list[list[int]],
     decisions: int,
     situations: int,
     seconds_a_call: float | None,
 ) -> Cost:
-    """`decisions` is summed over the trials and holdout passes, and `situations` counts the distinct ones."""
+    """`facts` counts each analyst's in a sample of the distinct `situations`. `decisions` is of all runs."""
+    definition, base = plan.definition, plan.settings
+    trials = planned_trials(definition) * len(plan.splits)
 
     def values(*keys: str) -> int:
         return math.prod(len(choices) for key, choices in definition.space.items() if key.startswith(keys))
 
-    roster, base = research.roster, research.settings
-    reading = sum(
-        fmean(facts and facts + base.analysts.tool_steps + 1 for facts in counts)
-        for counts in (
-            [len(research.gather(each, view).evidence.facts) for view in sample] for each in roster.analysts
-        )
-    )
+    reading = sum(fmean(count and count + base.analysts.tool_steps + 1 for count in own) for own in facts)
     debating = _CALLS_A_ROUND * max(
         each.debate.rounds for each in definition.candidates("debate.rounds", base)
     )
     reviews = max(each.review.rounds for each in definition.candidates("review.rounds", base))
-    reviewing = reviews * len(roster.reviewers) * (base.review.tool_steps + 1) + _MANAGER_CALLS
+    reviewing = reviews * reviewers * (base.review.tool_steps + 1) + _MANAGER_CALLS
     calls = round(decisions * (reading + debating + _TRADER_VIEW_CALLS + _TRADER_TERM_CALLS + reviewing))
 
     # Terms and reviews hold no headline, so all decisions share them. A threshold or a weight needs no call.

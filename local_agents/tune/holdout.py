@@ -1,4 +1,4 @@
-"""Runs a study's choice on days that its search never saw, beside every baseline and a learned coordinator."""
+"""Runs a study's choice on days that its search never saw, beside the baselines and a learned policy."""
 
 import logging
 from collections.abc import Callable, Sequence

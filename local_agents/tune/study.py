@@ -13,8 +13,7 @@ from typing import Protocol
 
 import numpy as np
 
-from local_agents.backtest.doubts import obstacles
-from local_agents.backtest.flags import flag_doubts, flag_margin_calls, flag_outcomes
+from local_agents.backtest.flags import flag_doubts, flag_margin_calls, flag_outcomes, obstacles
 from local_agents.backtest.overfitting import deflated_sharpe, overfitting_probability
 from local_agents.backtest.provenance import Provenance
 from local_agents.backtest.run import Backtest

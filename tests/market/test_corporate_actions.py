@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from local_agents.backtest.doubts import flag_data
+from local_agents.backtest.flags import flag_data
 from local_agents.backtest.window import Window
 from local_agents.errors import BadInputError
 from local_agents.market.kinds import Kind

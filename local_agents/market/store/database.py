@@ -92,7 +92,7 @@ def _format(connection: sqlite3.Connection, path: Path) -> int:
     if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
         raise BadInputError(f"{path} is another program's database, not a market store; move it away")
     (version,) = connection.execute("PRAGMA user_version").fetchone()
-    require_format(f"the market store {path}", version, Format.MARKET_STORE)
+    require_format(f"the market store {path}", version or None, Format.MARKET_STORE)
     return int(version)
 
 

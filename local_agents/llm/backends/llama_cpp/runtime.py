@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from local_agents.errors import LocalAgentsError
-from local_agents.llm.backends.llama_cpp import kv_cache as slots
+from local_agents.llm.backends.llama_cpp import kv_cache
 from local_agents.llm.backends.llama_cpp.loading import load_model, read_vocabulary
 from local_agents.llm.backends.llama_cpp.placement import Placement
 from local_agents.llm.model import ModelError
@@ -47,7 +47,7 @@ class Runtime:
         self.context, self.steps, self.sequences = placement.context, placement.steps, placement.sequences
         memory = llama_cpp.llama_get_memory(opened)
         assert memory
-        self.slots = slots.Slots(memory, placement.cells, placement.context)
+        self.slots = kv_cache.Slots(memory, placement.cells, placement.context)
 
     def advance(self, feed: Feed, ending: Collection[int]) -> dict[int, Logits] | None:
         """Appends tokens to slots, and gives the logits that follow each slot in `ending`.
@@ -109,7 +109,7 @@ class _Rows:
 def _parameters(placement: Placement, gpu: bool, threads: int) -> llama_cpp.llama_context_params:
     parameters: llama_cpp.llama_context_params = llama_cpp.llama_context_default_params()
     parameters.n_ctx, parameters.n_ubatch = placement.cells, placement.steps.batch
-    parameters.n_seq_max = parameters.n_outputs_max = slots.COUNT + 1
+    parameters.n_seq_max = parameters.n_outputs_max = kv_cache.COUNT + 1
     parameters.n_batch = max(placement.steps.batch, parameters.n_seq_max)
     parameters.n_threads = parameters.n_threads_batch = threads
     parameters.op_offload = parameters.offload_kqv = gpu

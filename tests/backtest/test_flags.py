@@ -3,7 +3,7 @@ import datetime as dt
 import pandas as pd
 import pytest
 
-from local_agents.backtest.doubts import flag_data, obstacles
+from local_agents.backtest.flags import flag_data, obstacles
 from local_agents.backtest.window import Window
 from local_agents.market.view import Market
 from tests.backtest.markets import on_calendar
