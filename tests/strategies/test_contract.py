@@ -76,25 +76,21 @@ def add_file(tmp_path, monkeypatch):
     sys.modules.pop(f"{strategies.__name__}.added", None)
 
 
-ALWAYS_LONG = """
-from functools import partial
-from local_agents.strategies.baselines import Rule
-
-STRATEGIES = {{"{name}": partial(Rule, lambda bars: bars["close"] * 0 + 1)}}
-"""
+EXAMPLE = re.search(r"```python
+(.*?)```", (ROOT / "docs" / "architecture.md").read_text("utf-8"), re.DOTALL)[1]
 
 
 def test_one_new_file_gives_a_strategy_that_runs_and_repeats_and_is_no_baseline(cli, add_file):
-    add_file(ALWAYS_LONG.format(name="long"))
-    result = cli("backtest SIM-A --strategy long --from 2024-11-01 --json").json
-    assert result["metrics"] == result["baselines"]["buy-and-hold"] and "long" not in result["baselines"]
+    add_file(EXAMPLE)
+    result = cli("backtest SIM-A --strategy breakout --from 2024-11-01 --json").json
+    assert result["strategy"] == "breakout" and result["fills"] and "breakout" not in result["baselines"]
     assert cli("repeat --json", result["run_id"]).json["same"]
-    refused = cli("backtest SIM-A --strategy lung")
-    assert refused.status == 2 and "kdj-rsi, long, macd" in refused.err
+    refused = cli("backtest SIM-A --strategy brakeout")
+    assert refused.status == 2 and "breakout, buy-and-hold" in refused.err
 
 
 @pytest.mark.parametrize("name", ["sma", "desk"])
 def test_a_name_cannot_be_taken_twice(add_file, name):
-    add_file(ALWAYS_LONG.format(name=name))
+    add_file(EXAMPLE.replace('"breakout"', repr(name)))
     with pytest.raises(LocalAgentsError, match=f"Two strategies are named '{name}'"):
         strategy_names()
