@@ -86,7 +86,10 @@ class Model(Protocol):
     info: ModelInfo
 
     def run(self, calls: Sequence[Call]) -> Results:
-        """Yields each call's position and result as it finishes; raises ModelError if none can go on."""
+        """Yields each call's position and result as it finishes; raises ModelError if none can go on.
+
+        A call that is too long is a Failure that says "the context holds" so many tokens.
+        """
 
 
 @dataclass
