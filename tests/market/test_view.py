@@ -151,7 +151,7 @@ def test_a_view_before_all_data_is_empty(planted_market):
 def test_the_fingerprint_covers_every_kind(planted):
     def fingerprint(without):
         kinds = {kind: frames for kind, frames in planted.other_kinds.items() if kind != without}
-        return Market.of({"SIM-A": planted.bars["SIM-A"]}, kinds).fingerprints()
+        return str(Market.of({"SIM-A": planted.bars["SIM-A"]}, kinds).fingerprints())
 
     assert len({fingerprint(kind) for kind in (None, *planted.other_kinds)}) == 8
 

@@ -51,7 +51,7 @@ def test_a_report_prints_its_alarms_first_its_paths_last_and_nothing_meant_for_t
         "One.\nTwo.",
         "run   CR %\nvote  1.50\nAfter costs.",
         "Did it? No.",
-        "Verdict: no evidence. Luck.\nBeta 1.\nNote: Few decisions.",
+        "Verdict: no_evidence. Luck.\nBeta 1.\nNote: Few decisions.",
         "No calls.\nFull record: /w/record.json\nReport: /w/report.html",
     ]
 

@@ -125,7 +125,7 @@ def test_a_later_split_moves_the_stop_with_the_prices(workspace, marked):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"format_version":1', '"format_version":2', "line 1 has format 2"),
+        ('"format_version":1', '"format_version":2', "line 1: it has format 2"),
         ("}\n", "\n", "line 1 is not a journal entry"),
         ('"trade"', '"buy"', "line 1: outcome cannot be 'buy'"),
     ],
