@@ -64,5 +64,6 @@ class Batcher:
                 self._on_reply()
                 if not batch[index][1].done():
                     batch[index][1].set_result(result)
-                await asyncio.sleep(0)  # lets an interrupt or a deadline in
+                if isinstance(result, Failure) or not result.cached:
+                    await asyncio.sleep(0)  # lets an interrupt or a deadline in
                 started = perf_counter()

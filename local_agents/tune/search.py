@@ -50,7 +50,9 @@ def search(
             else:
                 tried = {tuple(each.params.values()) for each in trials}
                 fresh = (
-                    each for each in _proposals(definition, history) if tuple(each.values()) not in tried
+                    each
+                    for each in _proposals(definition, history, number)
+                    if tuple(each.values()) not in tried
                 )
                 if (params := next(filter(allowed, fresh), None)) is None:
                     break
@@ -71,18 +73,18 @@ def scratch_study(definition: StudyDefinition, trials: Sequence[Trial]) -> optun
     return study
 
 
-def _proposals(definition: StudyDefinition, history: optuna.Study) -> Iterator[Params]:
+def _proposals(definition: StudyDefinition, history: optuna.Study, number: int) -> Iterator[Params]:
     """They depend on the seed and history alone, so a resumed study goes the same way.
 
     TPE often repeats itself on a small space, so a repeat has one value redrawn at a time until it is new.
     Every combination comes last, so that a space is searched to its end.
     """
-    space, past = definition.space, history.get_trials(deepcopy=False)
-    random = np.random.default_rng([definition.seed, len(past)])
-    sampler = optuna.samplers.TPESampler(seed=int(random.integers(2**32)), n_startup_trials=_RANDOM_TRIALS)
-    scratch = new_study(sampler=sampler)
-    scratch.add_trials(past)
-    labels = scratch.ask(_distributions(definition)).params
+    space, random = definition.space, np.random.default_rng([definition.seed, number])
+    history.sampler = optuna.samplers.TPESampler(
+        seed=int(random.integers(2**32)), n_startup_trials=_RANDOM_TRIALS
+    )
+    labels = (asked := history.ask(_distributions(definition))).params
+    history.tell(asked, state=optuna.trial.TrialState.FAIL)  # ignored from here on: it may yet be redrawn
     params = {key: next(each for each in space[key] if _label(each) == labels[key]) for key in space}
     yield params
     for key in random.choice(list(space), _REDRAWS).tolist() if space else ():
