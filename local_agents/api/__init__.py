@@ -1,1 +1,1 @@
-"""The Python API: a thin layer on `runs` that takes plain arguments and gives pandas objects."""
+"""The Python API: a thin layer on `app` that takes plain arguments and gives pandas objects."""
