@@ -15,7 +15,6 @@ from local_agents.desk.decision import Decision
 from local_agents.ingest.summary import FolderImport
 from local_agents.strategies.assessment import RecordedBacktest
 from local_agents.tune.result import StudyResult
-from local_agents.tune.trial import pareto_front
 
 _Columns = Mapping[str, type | str]
 _DAY, _INSTANT = "datetime64[ns]", "datetime64[ns, UTC]"
@@ -138,7 +137,7 @@ def _decisions(decisions: Sequence[Decision]) -> pd.DataFrame:
 
 def _trials(result: StudyResult) -> pd.DataFrame:
     trials, chosen = result.search.trials, result.search.chosen
-    front = {trial.number for trial in pareto_front(trials)}
+    front = {trial.number for trial in result.search.front}
     rows = (
         {
             "number": trial.number,

@@ -116,10 +116,8 @@ class Workspace:
         interval: MaybeText = None,
     ) -> int:
         """Take rows out of the store, and count them."""
-        which, length = (
-            None if kind is None else parse_kind(kind),
-            None if interval is None else Interval.parse(interval),
-        )
+        which = None if kind is None else parse_kind(kind)
+        length = None if interval is None else Interval.parse(interval)
         removed = remove(self._folders.store, list_of(tickers), which, day_of(start), day_of(end), length)
         return sum(each.rows for each in removed)
 

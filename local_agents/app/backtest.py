@@ -1,6 +1,5 @@
 """`backtest`: a named strategy, a user's weights or the journal, run, judged and recorded."""
 
-import datetime as dt
 import logging
 from collections.abc import Sequence
 from contextlib import closing
@@ -12,7 +11,7 @@ from local_agents.app.workspace import Workspace
 from local_agents.backtest.flags import flag_doubts, flag_margin_calls, flag_outcomes
 from local_agents.backtest.provenance import Provenance
 from local_agents.backtest.run import Backtest, backtest
-from local_agents.backtest.span import window_of
+from local_agents.backtest.span import last_days, window_of
 from local_agents.backtest.window import Window
 from local_agents.desk.records import Record, store_record
 from local_agents.desk.roster import Roster
@@ -21,7 +20,6 @@ from local_agents.desk.schedule import due_views
 from local_agents.errors import BadInputError
 from local_agents.ingest.tabular.options import ReadOptions
 from local_agents.llm.model_files.profiles import contamination_warning
-from local_agents.market.bar_times import days_of
 from local_agents.market.calendar.intervals import DAILY, Interval
 from local_agents.market.view import Market
 from local_agents.report.backtest import backtest_report
@@ -58,7 +56,7 @@ def backtest_named(
     strategy = spec.build(settings)
     market.require_explained(window.first, window.last, lookback=strategy.lookback)
     run = backtest(strategy, market, window, settings.costs, settings.account)
-    return conclude(workspace, settings, spec, market, run)
+    return _conclude(workspace, settings, spec, market, run)
 
 
 def backtest_weights(
@@ -80,7 +78,7 @@ def backtest_weights(
     window = window_of(market, first, last, past_delistings=True)
     run = backtest(strategy, market, window, settings.costs, settings.account)
     strategy.refuse_if_ambiguous(market, run.simulation)
-    return conclude(workspace, settings, spec, market, run)
+    return _conclude(workspace, settings, spec, market, run)
 
 
 @dataclass(frozen=True)
@@ -98,8 +96,8 @@ def backtest_journal(
     settings: Settings,
     path: Path,
     tickers: Sequence[str] = (),
-    first: dt.date | None = None,
-    last: dt.date | None = None,
+    first: date | None = None,
+    last: date | None = None,
     interval: Interval = DAILY,
 ) -> JournalResult:
     """With `tickers`, only their entries. The window runs from the first fill to the last stored day."""
@@ -109,13 +107,13 @@ def backtest_journal(
     pending = len(entries) - len(priced)
     if not priced:
         return JournalResult(0, pending, [], None)
-    due = [each for each in priced if (first or dt.date.min) <= each.day <= (last or dt.date.max)]
+    due = [each for each in priced if (first or date.min) <= each.day <= (last or date.max)]
     if not due:
         days = sorted(each.day for each in priced)
         raise BadInputError(f"The entries of {path} fill from {days[0]} to {days[-1]}. Move --from and --to.")
 
     market = workspace.store.load(sorted({each.entry.ticker for each in due}), interval)
-    stored_to = max(days_of(market, market.bars(ticker).index[-1:])[0] for ticker in market.tickers)
+    stored_to = max(last_days(market).values())
     window = Window(first=min(each.day for each in due), last=last or stored_to.date())
     run = backtest(strategy, market, window, settings.costs, settings.account)
     late = [
@@ -129,7 +127,7 @@ def backtest_journal(
             f"{len(late)} of the {len(due)} scored entries were recorded after the open at which they fill, "
             "so they are no forward test."
         )
-    recorded = conclude(workspace, settings, JournalFile.of(path, due), market, run, flags)
+    recorded = _conclude(workspace, settings, JournalFile.of(path, due), market, run, flags)
     return JournalResult(len(due), pending, late, recorded)
 
 
@@ -153,10 +151,10 @@ def _backtest_desk(
         flags.append(risk)
     HoldoutUses(workspace.holdout_uses, workspace.store).add_backtest(market, run, [settings])
     details = DeskRecord(path, diagnose_desk(market, run, [settings]), pool.usage, pool.notice, pool.digests)
-    return conclude(workspace, settings, spec, market, run, flags, details)
+    return _conclude(workspace, settings, spec, market, run, flags, details)
 
 
-def conclude(
+def _conclude(
     workspace: Workspace,
     settings: Settings,
     spec: NamedStrategy | WeightsFile | JournalFile,

@@ -66,10 +66,8 @@ def run_decide(
         decisions = desk.deliberate(
             views, settings, timed=True, on_step=lambda ticker, step: on_step(pool.usage, ticker, step)
         )
-    orders, settings = (
-        size_decisions(market, decisions, portfolio, settings),
-        settings.with_models(pool.settings),
-    )
+    orders = size_decisions(market, decisions, portfolio, settings)
+    settings = settings.with_models(pool.settings)
     record = Record.of(settings, pool.digests, interval, decisions, orders)
     path = store_record(workspace.decisions, str(decisions[0].date), record)
 

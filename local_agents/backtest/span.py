@@ -32,15 +32,19 @@ def window_of(
     return window
 
 
+def last_days(market: Market) -> dict[str, pd.Timestamp]:
+    return {ticker: days_of(market, market.bars(ticker).index[-1:])[0] for ticker in market.tickers}
+
+
 def last_stored_day(market: Market) -> date:
     """The last day that every ticker reaches."""
-    day: date = min(days_of(market, market.bars(ticker).index[-1:])[0] for ticker in market.tickers).date()
+    day: date = min(last_days(market).values()).date()
     return day
 
 
 def _last_listed_day(market: Market) -> date:
     """The last day that every ticker reaches, but those whose prices had ended before the others'."""
-    ends = {ticker: days_of(market, market.bars(ticker).index[-1:])[0] for ticker in market.tickers}
+    ends = last_days(market)
     latest = max(ends.values())
     listed = (end for ticker, end in ends.items() if end == latest or delisting_day(market, ticker) > latest)
     day: date = min(listed).date()

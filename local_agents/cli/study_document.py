@@ -7,7 +7,7 @@ from local_agents.backtest.window import Window
 from local_agents.desk.decision import count_outcomes
 from local_agents.report.study import idle_settings
 from local_agents.tune.result import Holdout, LearnedCoordinator, Search, StudyResult
-from local_agents.tune.trial import Trial, pareto_front
+from local_agents.tune.trial import Trial
 
 
 def study_document(result: StudyResult) -> dict[str, Any]:
@@ -68,7 +68,7 @@ def _search(search: Search) -> dict[str, Any]:
     return {
         "search": _dates(search.split.search),
         "trials": [_trial(trial) for trial in search.trials],
-        "pareto_front": [trial.number for trial in pareto_front(search.trials)],
+        "pareto_front": [trial.number for trial in search.front],
         "best": _trial(chosen.trial) | {"config": chosen.config} if chosen else None,
     }
 

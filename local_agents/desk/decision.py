@@ -11,7 +11,7 @@ from local_agents.config import Frozen, compact
 from local_agents.desk.roles import Role, Stage
 from local_agents.desk.statements import Statement
 from local_agents.evidence.facts import Evidence
-from local_agents.llm.tool_loop import STOP, ToolCall
+from local_agents.llm.tool_loop import ToolCall
 from local_agents.risk.entry import LimitCheck
 from local_agents.risk.order import Order, Side
 
@@ -43,7 +43,7 @@ class ToolUse:
     @property
     def call(self) -> ToolCall | None:
         """None when the role chose to stop."""
-        return None if self.tool == STOP else ToolCall(self.tool, self.arguments or {})
+        return ToolCall.parse({"tool": self.tool, "arguments": self.arguments or {}})
 
 
 @compact

@@ -148,7 +148,7 @@ class _DecisionRun:
     async def _weigh(self) -> dict[str, float]:
         """Sets the first lean, and gives the hit rates behind it."""
         desk, memory, stances = self._desk, self._settings.memory, self._transcript.stances
-        if memory.track_record or memory.precedents:
+        if memory.in_use:
             self._memory = await recall(desk.models, desk.analysts, self._view, memory)
         hits = hit_rates(self._memory) if memory.track_record else {}
         self._weights = desk.coordinator.weigh({role: desk.roster.weights[role] for role in stances}, hits)

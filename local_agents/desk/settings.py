@@ -118,6 +118,10 @@ class MemorySettings(Frozen):
     every: int = Field(default=5, ge=1, le=252, description="bars between remembered situations")
     horizon: int = Field(default=5, ge=1, le=252, description="bars until a situation's outcome has matured")
 
+    @property
+    def in_use(self) -> bool:
+        return self.track_record or self.precedents > 0
+
 
 class DeskSettings(Frozen):
     desk: PromptSettings = PromptSettings()

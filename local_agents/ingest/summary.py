@@ -14,6 +14,8 @@ from local_agents.market.calendar.exchanges import exchange_of
 from local_agents.market.calendar.intervals import Interval
 from local_agents.market.kinds import Kind
 
+_log = logging.getLogger(__name__)
+
 
 class ImportedSeries(Frozen):
     """`rows` counts the file's usable rows, whether or not the store already had them."""
@@ -69,9 +71,6 @@ def summary_of(kind: Kind, reading: Reading) -> ImportedSeries:
         interval=interval,
         adjustment=reading.adjustment if interval else None,
     )
-
-
-_log = logging.getLogger(__name__)
 
 
 def report_import(imported: FolderImport) -> None:

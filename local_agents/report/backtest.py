@@ -54,10 +54,8 @@ def backtest_report(result: RecordedBacktest) -> Report:
         sections.append(Section("Diagnostics", [Prose([f"Decisions: {outcomes_text(run.outcomes)}."])]))
     if listed:
         sections.append(Section("Decisions", [*_decisions(listed, len(run.decisions))]))
-    alarms, record = (
-        flag_margin_calls(run.simulation),
-        [Source("Full record", desk.path)] if desk.path else [],
-    )
+    alarms = flag_margin_calls(run.simulation)
+    record = [Source("Full record", desk.path)] if desk.path else []
     return Report(
         kind="Backtest",
         title=f"{result.strategy} on {tickers_text(result.provenance.tickers)}",

@@ -68,8 +68,7 @@ class Decisions(NamedTuple):
     decisions: Sequence["Decision"]
 
 
-PageOnly = Aside | Charts | Folded | Decisions
-Block = Prose | Cards | Table | PageOnly
+Block = Prose | Cards | Table | Aside | Charts | Folded | Decisions
 
 
 class Section(NamedTuple):

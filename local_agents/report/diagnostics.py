@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from local_agents.desk.decision import Outcome
+from local_agents.desk.roles import label
 from local_agents.report.blocks import Aside, Block, Prose, Table
 from local_agents.strategies.diagnostics import Diagnostics, Rounds
 
@@ -13,8 +14,7 @@ def diagnostics_blocks(found: Diagnostics, *, roles_page_only: bool = False) -> 
         yield Aside("A decision's final lean is how far its evidence points up, from 0 to 1.")
     if found.roles:
         rows = [
-            [role.replace("_", " "), skill.forecasts, skill.hit_rate, skill.brier]
-            for role, skill in found.roles.items()
+            [label(role), skill.forecasts, skill.hit_rate, skill.brier] for role, skill in found.roles.items()
         ]
         note = f"Always saying up would hit {found.share_up:.2f}, and saying a half scores a Brier of 0.25."
         yield Table(("", "forecasts", "hit rate", "Brier"), rows, note, page_only=roles_page_only)

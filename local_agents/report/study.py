@@ -12,7 +12,7 @@ from local_agents.report.provenance import run_sources, tickers_text
 from local_agents.report.terminal import usage_line
 from local_agents.tune.importance import Effect
 from local_agents.tune.result import Insight, Search, StudyResult
-from local_agents.tune.trial import Trial, TrialState, pareto_front
+from local_agents.tune.trial import Trial, TrialState
 
 MOST_TRIALS = 1000
 
@@ -55,11 +55,11 @@ def idle_settings(insight: Insight) -> list[str]:
 
 
 def _trial_charts(search: Search) -> TrialCharts | None:
-    front = {trial.number for trial in pareto_front(search.trials)}
+    front = {trial.number for trial in search.front}
     drawn = [trial for trial in search.trials if trial.number < MOST_TRIALS or trial.number in front]
     if all(trial.metrics.sharpe is None for trial in drawn):
         return None
-    return TrialCharts(drawn, search.chosen.trial if search.chosen else None)
+    return TrialCharts(drawn, search.front, search.chosen.trial if search.chosen else None)
 
 
 def _search(result: StudyResult, charts: TrialCharts | None) -> Iterator[Block]:
@@ -99,7 +99,7 @@ def _trials(result: StudyResult) -> Iterator[Block]:
 
 def _trials_table(search: Search, keys: Sequence[str], most: int, note: str = "") -> Table:
     """The choice, the rest of the Pareto front, then the best of the others."""
-    marks = {trial.number: "front" for trial in pareto_front(search.trials)}
+    marks = {trial.number: "front" for trial in search.front}
     marks |= {search.chosen.trial.number: "chosen"} if search.chosen else {}
 
     def rank(trial: Trial) -> tuple[object, ...]:

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 from statistics import fmean
 
 from local_agents.desk.roles import label
@@ -21,8 +23,8 @@ def report_coverage(
 ) -> dict[str, dict[str, float]]:
     """For each analyst and ticker, the share of the views in which the analyst has evidence."""
     _log.info("Share of the decisions for which each analyst has data:")
-    tickers, shares, warnings = sorted({view.ticker for view in views}), {}, []
-    by_ticker = {ticker: [view for view in views if view.ticker == ticker] for ticker in tickers}
+    shares, warnings, ticker_of = {}, [], attrgetter("ticker")
+    by_ticker = {ticker: list(own) for ticker, own in groupby(sorted(views, key=ticker_of), ticker_of)}
     for analyst in roster.analysts:
         role, main_tool = analyst.config.role, analyst.toolkit.standard[0].name
         found = {ticker: [desk.gather(analyst, view) for view in own] for ticker, own in by_ticker.items()}

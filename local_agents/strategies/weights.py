@@ -78,15 +78,12 @@ class TargetWeights:
             if bar == len(held):
                 return
             left_out = held[bar].copy()
-            if (
-                bar and kept.days[bar].date() in cut_days
-            ):  # one that left later in the bar was still in the way
+            # One that left later in the bar was still in the way.
+            if bar and kept.days[bar].date() in cut_days:
                 left_out |= held[bar - 1]
             for target, _ in rows:
-                written[columns[target.ticker]], left_out[columns[target.ticker]] = (
-                    abs(target.weight or 0),
-                    False,
-                )
+                written[columns[target.ticker]] = abs(target.weight or 0)
+                left_out[columns[target.ticker]] = False
             listed, carried = sum(abs(target.weight or 0) for target, _ in rows), written[left_out].sum()
             if listed and listed + carried > max(max_gross, listed) + _ROUNDING:
                 names = kept.weights.columns[left_out & (written > 0)].tolist()

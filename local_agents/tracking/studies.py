@@ -30,7 +30,7 @@ from local_agents.tracking.study_log import StudyLog
 from local_agents.tracking.traces import Span
 from local_agents.tune.result import Holdout, LearnedCoordinator, Search, StudyResult
 from local_agents.tune.study import Study
-from local_agents.tune.trial import Trial, pareto_front
+from local_agents.tune.trial import Trial
 
 MOST_TRACES = 12
 _KEPT_BY_A_TRIAL = ("entries", "turnover", "exposure", "nominal_tokens", "outcomes")
@@ -70,7 +70,7 @@ class StudyTracker:
 
     def on_search(self, fold: int, found: Search) -> None:
         chosen = [found.chosen.trial] if found.chosen else []
-        for tag, trials in (("pareto", pareto_front(found.trials)), ("chosen", chosen)):
+        for tag, trials in (("pareto", found.front), ("chosen", chosen)):
             names = [self._trial_name(fold, each) for each in trials]
             self._log.mark(tag, {"kind": "trial", "fold": str(fold + 1)}, names)
 

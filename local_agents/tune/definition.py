@@ -73,7 +73,7 @@ class StudyDefinition(Frozen):
         desks = (
             each for key in ("track_record", "precedents") for each in self.candidates(f"memory.{key}", base)
         )
-        return any(each.memory.track_record or each.memory.precedents for each in desks)
+        return any(each.memory.in_use for each in desks)
 
 
 def built_in_study(*, gpu: bool) -> Path:

@@ -85,10 +85,8 @@ def learn_and_hold_out(
     parts = ((each.split.holdout, trained[each.split].settings if each.chosen else None) for each in searches)
     spec, latest = NamedStrategy(strategy=Mode.DESK, parts=tuple(parts)), [*trained.values()][-1]
     settings, config = latest.settings, latest.policy.with_name("learned.toml")
-    run, year = (
-        backtester.run(fixed.window, settings, spec),
-        (market.days_per_year, settings.account.risk_free_rate),
-    )
+    run = backtester.run(fixed.window, settings, spec)
+    year = (market.days_per_year, settings.account.risk_free_rate)
     write_settings(settings, config)
     return LearnedCoordinator(
         learned=latest,

@@ -1,6 +1,7 @@
 """What a study gives back."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from local_agents.backtest.provenance import Provenance
@@ -17,7 +18,7 @@ from local_agents.tune.cost import Cost
 from local_agents.tune.definition import Split
 from local_agents.tune.importance import Effect
 from local_agents.tune.plan import StudyPlan
-from local_agents.tune.trial import Trial
+from local_agents.tune.trial import Trial, pareto_front
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,10 @@ class Search:
     trials: list[Trial]
     chosen: Chosen | None
     cut_short: bool
+
+    @cached_property
+    def front(self) -> list[Trial]:
+        return pareto_front(self.trials)
 
 
 @dataclass(frozen=True)

@@ -95,10 +95,8 @@ def _compare(arguments: Namespace, context: Context) -> Output:
         "to": arguments.last,
         "interval": arguments.interval and str(arguments.interval),
     }
-    changes, overrides = (
-        {key: value for key, value in flags.items() if value},
-        merged(context.config, context.pinned),
-    )
+    changes = {key: value for key, value in flags.items() if value}
+    overrides = merged(context.config, context.pinned)
     found = compare(context.workspace, user_path(arguments.tickers[0]), changes, overrides)
     results = [result for group in found.groups for result in group]
     failure = next(filter(None, map(_failure, results)), None)

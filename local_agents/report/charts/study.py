@@ -11,7 +11,7 @@ from local_agents.backtest.statistics import ConfidenceInterval
 from local_agents.learning.coordinator.training import CurvePoint
 from local_agents.report.charts.drawing import INK, MUTED, OWN, SELL, Chart, Key, Width, canvas, short, svg_of
 from local_agents.tune.definition import Choice
-from local_agents.tune.trial import Trial, TrialState, pareto_front
+from local_agents.tune.trial import Trial, TrialState
 
 _FRONT = "#0891b2"
 _LABEL_CHARACTERS = 34  # that fit across a setting's chart
@@ -27,8 +27,8 @@ _STYLES: dict[Key, dict[str, Any]] = {
 class TrialCharts:
     """In each chart, the height of a trial's mark is its Sharpe ratio."""
 
-    def __init__(self, trials: Sequence[Trial], chosen: Trial | None) -> None:
-        self._trials, self._front = trials, pareto_front(trials)
+    def __init__(self, trials: Sequence[Trial], front: Sequence[Trial], chosen: Trial | None) -> None:
+        self._trials, self._front = trials, front
         on_front = {trial.number for trial in self._front}
 
         def standing(trial: Trial) -> int:
