@@ -14,6 +14,7 @@ from local_agents.market.simulated.market import Signal, simulate
 pytest_plugins = ["tests.commands", "tests.stores"]
 
 ROOT = Path(__file__).parent.parent
+CASES = ROOT / "tests" / "cases"
 LIBRARY = Workspace.from_environment().library  # `make test` pulls the CPU pair into it
 LONGEST_FILES = ("test_processes.py", "test_offline_study.py", "test_real_weights.py", "test_contract.py")
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.conftest import ROOT
+from tests.conftest import CASES
 
-ENDS = ROOT / "tests" / "cases" / "bars-stamped-at-their-end"
-SUFFIX = ROOT / "tests" / "cases" / "unknown-suffix-is-new-york"
+ENDS = CASES / "bars-stamped-at-their-end"
+SUFFIX = CASES / "unknown-suffix-is-new-york"
 FREE = "--set costs.fee_bps=0 --set costs.slippage_bps=0"
 
 

@@ -6,10 +6,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from local_agents.market.calendar.exchanges import NEW_YORK
-from tests.conftest import ROOT
+from tests.conftest import CASES
 from tests.report.test_pages import words
 
-CASES = ROOT / "tests" / "cases"
 FREE = "--set costs.fee_bps=0 --set costs.slippage_bps=0"
 SESSIONS = NEW_YORK.sessions(pd.Timestamp("2024-01-01"), pd.Timestamp("2024-12-31"))
 

@@ -13,10 +13,9 @@ from local_agents.ingest.readers.prices.bars import read_prices
 from local_agents.ingest.readers.texts import read_news
 from local_agents.ingest.tabular.options import ReadOptions
 from local_agents.market.kinds import Kind
-from tests.conftest import ROOT
+from tests.conftest import CASES
 from tests.market.samples import flat_prices
 
-CASES = ROOT / "tests" / "cases"
 SEOUL = "005930.KS"
 
 

@@ -18,10 +18,9 @@ from local_agents.ingest.tabular.options import ReadOptions
 from local_agents.ingest.tabular.table import Table
 from local_agents.market.calendar.intervals import DAILY
 from local_agents.market.kinds import Kind
-from tests.conftest import ROOT
+from tests.conftest import CASES, ROOT
 from tests.market.samples import HEADER, PRICES, flat_prices, utc
 
-CASES = ROOT / "tests" / "cases"
 PANELS = ROOT.parent / "shared" / "panels"
 BAR = ["open", "high", "low", "close", "volume"]
 

@@ -9,11 +9,10 @@ from local_agents.backtest.window import Window
 from local_agents.errors import BadInputError
 from local_agents.market.kinds import Kind
 from local_agents.market.store.corrections import declare_splits, parse_split
-from tests.conftest import ROOT
+from tests.conftest import CASES
 from tests.market import vendors
 from tests.market.samples import HOURLY, daily_bars, flat_prices, put_bars
 
-CASES = ROOT / "tests" / "cases"
 DAYS = [f"2024-03-{day:02}" for day in (4, 5, 6, 7, 8, 11, 12, 13, 14, 15)]
 
 

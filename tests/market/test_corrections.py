@@ -10,10 +10,10 @@ from local_agents.market.kinds import Kind
 from local_agents.market.store.corrections import remove
 from local_agents.market.store.history import Change
 from local_agents.market.store.schemas import SHAPES
-from tests.conftest import ROOT
+from tests.conftest import CASES
 from tests.market.samples import HOURLY, PRICES, daily_bars, flat_prices, hourly_bars, put, put_bars, utc
 
-NEWS = (ROOT / "tests" / "cases" / "reimport-with-zone" / "news.csv").read_text()
+NEWS = (CASES / "reimport-with-zone" / "news.csv").read_text()
 DAYS = [f"2024-03-{day:02}" for day in (4, 5, 6, 7, 8, 11, 12, 13)]
 OURS = flat_prices(dict(zip(DAYS[2:6], [100, 103, 101, 104], strict=True)))
 THEIRS = flat_prices(dict(zip(DAYS, [31, 30, 33, 32, 34, 31, 30, 35], strict=True)))

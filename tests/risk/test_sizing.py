@@ -15,7 +15,7 @@ from local_agents.risk.sizing import Portfolio
 from local_agents.settings import Settings
 from local_agents.strategies.desk import backtest_orders
 from tests.backtest.markets import day, market_of
-from tests.conftest import ROOT
+from tests.conftest import CASES
 
 MARKET = market_of(A=[100, 100], B=[50, 500])
 
@@ -59,7 +59,7 @@ def test_files_as_people_save_them(tmp_path, name, text, encoding):
     ("name", "cash", "shares"), [("fidelity", 4_000, 10), ("schwab", 4_000, 10), ("typed", 25_000, 120)]
 )
 def test_a_brokers_cash_rows_are_cash(name, cash, shares):
-    found = read_portfolio(ROOT / "tests" / "cases" / "broker-cash-rows" / f"{name}.csv")
+    found = read_portfolio(CASES / "broker-cash-rows" / f"{name}.csv")
     assert found == Portfolio(cash=cash, positions={"AAPL": shares})
 
 

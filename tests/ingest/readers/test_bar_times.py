@@ -9,10 +9,9 @@ from local_agents.errors import BadInputError
 from local_agents.ingest.readers.prices.bars import read_prices
 from local_agents.ingest.tabular.options import ReadOptions
 from local_agents.market.calendar.exchanges import exchange_of
-from tests.conftest import ROOT
+from tests.conftest import CASES
 from tests.market.samples import flat_prices
 
-CASES = ROOT / "tests" / "cases"
 WEEK = ["2024-03-04", "2024-03-05", "2024-03-06", "2024-03-07", "2024-03-08"]
 FORTNIGHT = [*WEEK, "2024-03-11", "2024-03-12", "2024-03-13", "2024-03-14", "2024-03-15"]
 

@@ -7,9 +7,7 @@ import pytest
 
 from local_agents.ingest.importer import import_file
 from local_agents.market.kinds import Kind
-from tests.conftest import ROOT
-
-CASES = ROOT / "tests" / "cases"
+from tests.conftest import CASES
 
 
 def known(store, kind=Kind.NEWS, ticker="ACME"):
