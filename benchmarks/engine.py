@@ -16,10 +16,10 @@ from benchmarks.limit import RawRates, distinct_tokens, raw_rates
 from benchmarks.random_weights import QWEN3_4B, write_random_model
 from benchmarks.rivals import Answer, Bench, llama_server, stock_outlines
 from benchmarks.server_build import server_binary
-from benchmarks.workload import Waves, load_workload
+from benchmarks.workload import Waves, load_workload, reasoning_workload
 from local_agents.app.workspace import Workspace
 from local_agents.llm.backends.llama_cpp.engine import Engine
-from local_agents.llm.backends.llama_cpp.loading import load_model, read_vocabulary
+from local_agents.llm.backends.llama_cpp.loading import read_vocabulary
 from local_agents.llm.cache import CachedModel, CallCache
 from local_agents.llm.model import Call, Generate, Reply
 from local_agents.llm.model_files.library import ModelFile
@@ -37,13 +37,18 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--slots", type=int, default=48, help="of llama-server")
     parser.add_argument("--skip", nargs="+", default=[], choices=["inexact", "outlines", "server"])
-    options, profile, waves = parser.parse_args(), choose_profile(ModelSettings()), load_workload()
+    parser.add_argument(
+        "--reasoning", action="store_true", help="long shared evidence, and 200-token thoughts"
+    )
+    options, profile = parser.parse_args(), choose_profile(ModelSettings())
+    waves = reasoning_workload() if options.reasoning else load_workload()
+    options.skip += ["server"] * options.reasoning
     if "server" not in options.skip:
         server_binary(profile.gpu)
     with TemporaryDirectory() as folder:
         file = _model_file(options.model or profile.quick, waves, Path(folder))
-        vocabulary = read_vocabulary(load_model(file, gpu_layers=0), file)
-        bench = Bench(file.path, vocabulary, waves, cpu_count(only_physical_cores=True), profile.gpu)
+        vocabulary = read_vocabulary(file)
+        bench = Bench(file, vocabulary, waves, cpu_count(only_physical_cores=True), profile.gpu)
         print(f"{sum(map(len, waves))} calls on {file.name}, with {bench.threads} threads", flush=True)
         _report(_race(bench, file, profile, options))
 
@@ -96,9 +101,13 @@ def _round(waves: Waves, answers: dict[str, Answer], rates: RawRates) -> dict[st
         for _ in range(samples):
             rates.sample()
         for name, answer in answers.items():
+            if len(waves) == 1:
+                rates.sample()
             started = perf_counter()
             written[name] += sum(map(len, answer(wave)))
             seconds[name] += perf_counter() - started
+    if len(waves) == 1:
+        rates.sample()
     for name in answers:
         print(f"{name}: {seconds[name]:.1f} s, and {written[name]:,} characters written", flush=True)
     return seconds
@@ -116,7 +125,7 @@ def _our_engine(file: ModelFile, profile: Profile, replies: list[Reply]) -> Iter
             if not isinstance(result, Reply):
                 raise RuntimeError(f"A call of the workload failed: {result.cause}")
             replies.append(result)
-        return [reply.text for reply in replies[-len(wave) :]]
+        return [reply.thought + reply.text for reply in replies[-len(wave) :]]
 
     with TemporaryDirectory() as folder:
         model = CachedModel(engine, CallCache(Path(folder) / "calls.sqlite"))

@@ -10,10 +10,11 @@ from typing import Any
 import llama_cpp
 
 from benchmarks.rivals import Bench
+from local_agents.llm.backends.llama_cpp.loading import load_model
 from local_agents.llm.model import Generate, Reply
 
-_DEPTH = 96  # about the length of the workload's prompts
-_PROMPT_SHAPES = ((1, 64), (1, 128), (1, 512), (4, 64))  # sequences, and the tokens of each
+_SHORT = 96  # about the length of the desk's prompts
+_SHORT_SHAPES = ((1, 64), (1, 128), (1, 512), (4, 64))  # sequences, and the tokens of each
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,16 @@ class Tokens:
 
 def distinct_tokens(bench: Bench, replies: list[Reply]) -> Tokens:
     calls = [call for wave in bench.waves for call in wave]
-    prompts = [bench.vocabulary.encode(call.prompt, getattr(call, "lead", "")) for call in calls]
-    read = len({tuple(prompt[: end + 1]) for prompt in prompts for end in range(len(prompt))})
+    prompts = [bench.prompt_of(call) for call in calls]
+    read = len({hash(tuple(prompt[: end + 1])) for prompt in prompts for end in range(len(prompt))})
     decoded = 0
     for call, prompt, reply in zip(calls, prompts, replies, strict=True):
         if isinstance(call, Generate):
             decoded += max(reply.generated_tokens - 1, 0)
             read += _forced_before_the_end(bench, call, reply, len(prompt))
+        elif call.think:
+            decoded += reply.generated_tokens
+            read += reply.nominal_tokens - len(prompt) - reply.generated_tokens
     return Tokens(read, decoded)
 
 
@@ -45,22 +49,25 @@ class RawRates:
     Samples are taken all through a round, because a shared machine's speed drifts.
     """
 
-    def __init__(self, context: Any, widths: tuple[int, ...]) -> None:
+    def __init__(self, context: Any, widths: tuple[int, ...], length: int) -> None:
+        """`length` is that of long prompts. Tokens are read and decoded at their depth, not a thought's."""
         self._context, self._memory = context, llama_cpp.llama_get_memory(context)
-        self._prompts: dict[tuple[int, int], list[float]] = {shape: [] for shape in _PROMPT_SHAPES}
+        self._depth, shapes = (length, ((1, length),)) if length else (_SHORT, _SHORT_SHAPES)
+        self._prompts: dict[tuple[int, int], list[float]] = {shape: [] for shape in shapes}
         self._decodes: dict[int, list[float]] = {width: [] for width in widths}
-        _decode(context, [(0, at) for at in range(_DEPTH)], every_row=False)  # pages the weights in
+        _decode(context, [(0, at) for at in range(_SHORT)], every_row=False)  # pages the weights in
 
     def sample(self) -> None:
         for (width, length), seconds in self._prompts.items():
             llama_cpp.llama_memory_clear(self._memory, False)
             seconds.append(self._time([(each, at) for each in range(width) for at in range(length)], False))
-        llama_cpp.llama_memory_clear(self._memory, False)
-        _decode(self._context, [(0, at) for at in range(_DEPTH)], every_row=False)
+        if self._depth == _SHORT:
+            llama_cpp.llama_memory_clear(self._memory, False)
+            _decode(self._context, [(0, at) for at in range(_SHORT)], every_row=False)
         for sequence in range(1, max(self._decodes)):
             llama_cpp.llama_memory_seq_cp(self._memory, 0, sequence, -1, -1)
         for step, (width, seconds) in enumerate(sorted(self._decodes.items(), reverse=True)):
-            seconds.append(self._time([(each, _DEPTH + step) for each in range(width)], True))
+            seconds.append(self._time([(each, self._depth + step) for each in range(width)], True))
 
     @property
     def prompt(self) -> float:
@@ -84,8 +91,9 @@ class RawRates:
 @contextmanager
 def raw_rates(bench: Bench) -> Iterator[RawRates]:
     widths = (64, 256) if bench.gpu else (16, 64, 128)
+    thinking = [len(bench.prompt_of(call)) for wave in bench.waves for call in wave if call.think]
     with _context(bench, max(widths)) as context:
-        yield RawRates(context, widths)
+        yield RawRates(context, widths, round(fmean(thinking or [0])))
 
 
 def _decode(context: Any, rows: list[tuple[int, int]], every_row: bool) -> None:
@@ -104,9 +112,7 @@ def _decode(context: Any, rows: list[tuple[int, int]], every_row: bool) -> None:
 
 @contextmanager
 def _context(bench: Bench, sequences: int) -> Iterator[Any]:
-    loading = llama_cpp.llama_model_default_params()
-    loading.n_gpu_layers = -bench.gpu
-    model = llama_cpp.llama_model_load_from_file(bytes(bench.gguf), loading)
+    model = load_model(bench.file, gpu_layers=-bench.gpu)
     parameters = llama_cpp.llama_context_default_params()
     parameters.n_ctx, parameters.n_seq_max, parameters.kv_unified = 8192, sequences, True
     parameters.n_threads = parameters.n_threads_batch = bench.threads

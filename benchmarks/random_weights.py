@@ -1,6 +1,7 @@
 """A GGUF file of a real shape with random weights, so that a GPU can be timed with no download."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import gguf
@@ -32,7 +33,9 @@ CHAT_TEMPLATE = (
 )
 
 
-def write_random_model(path: Path, shape: Shape, words: list[str], template: str = CHAT_TEMPLATE) -> None:
+def write_random_model(
+    path: Path, shape: Shape, words: list[str], template: str = CHAT_TEMPLATE, added: tuple[str, ...] = ()
+) -> None:
     """Each of `words` is one token, so that prompts are about as long as with a real vocabulary."""
     writer = gguf.GGUFWriter(path, "gemma3" if shape.window else "qwen3")
     writer.add_context_length(32_768)
@@ -46,7 +49,7 @@ def write_random_model(path: Path, shape: Shape, words: list[str], template: str
     writer.add_layer_norm_rms_eps(1e-6)
     if shape.window:
         writer.add_sliding_window(shape.window)
-    add_tokenizer(writer, words, shape.vocabulary, template)
+    add_tokenizer(writer, words, shape.vocabulary, template, added)
     _add_tensors(writer, shape)
     save(writer)
 
@@ -58,12 +61,15 @@ def save(writer: gguf.GGUFWriter) -> None:
     writer.close()
 
 
-def add_tokenizer(writer: gguf.GGUFWriter, words: list[str], size: int, template: str) -> None:
+def add_tokenizer(
+    writer: gguf.GGUFWriter, words: list[str], size: int, template: str, added: tuple[str, ...] = ()
+) -> None:
     """SentencePiece joins neighbours while the result is a token, so every start of a word is one."""
     spelled = (start + word for word in words for start in ("", "▁"))
     pieces = sorted({"▁", *(word[:end] for word in spelled for end in range(1, len(word) + 1))})
     kinds = dict.fromkeys(["<unk>"], gguf.TokenType.UNKNOWN)
     kinds |= dict.fromkeys(["<|im_start|>", "<|im_end|>"], gguf.TokenType.CONTROL)
+    kinds |= dict.fromkeys(added, gguf.TokenType.USER_DEFINED)
     kinds |= {f"<0x{byte:02X}>": gguf.TokenType.BYTE for byte in range(256)}
     kinds |= dict.fromkeys([*pieces, *map(chr, range(33, 127))], gguf.TokenType.NORMAL)
     kinds |= {f"<unused{number}>": gguf.TokenType.UNUSED for number in range(size - len(kinds))}
@@ -78,15 +84,15 @@ def add_tokenizer(writer: gguf.GGUFWriter, words: list[str], size: int, template
     writer.add_chat_template(template)
 
 
+def add_matrix(writer: gguf.GGUFWriter, random: np.random.Generator, name: str, *shape: int) -> None:
+    blocks = np.empty((*shape[:-1], shape[-1] // 32), _BLOCK)
+    blocks["scale"] = 1 / 74 / shape[-1] ** 0.5  # a uniform byte has a deviation of 74
+    blocks["steps"] = random.integers(-127, 128, blocks["steps"].shape, np.int8)
+    writer.add_tensor(f"{name}.weight", blocks.view(np.uint8), raw_dtype=_Q8_0)
+
+
 def _add_tensors(writer: gguf.GGUFWriter, shape: Shape) -> None:
-    random, width = np.random.default_rng(0), shape.width
-
-    def matrix(name: str, rows: int, columns: int) -> None:
-        blocks = np.empty((rows, columns // 32), _BLOCK)
-        blocks["scale"] = 1 / 74 / columns**0.5  # a uniform byte has a deviation of 74
-        blocks["steps"] = random.integers(-127, 128, blocks["steps"].shape, np.int8)
-        writer.add_tensor(f"{name}.weight", blocks.view(np.uint8), raw_dtype=_Q8_0)
-
+    matrix, width = partial(add_matrix, writer, np.random.default_rng(0)), shape.width
     queries, keys = shape.heads * shape.head_size, shape.kv_heads * shape.head_size
     matrices = {"attn_q": (queries, width), "attn_k": (keys, width), "attn_v": (keys, width)}
     matrices |= {"attn_output": (width, queries), "ffn_down": (width, shape.hidden)}

@@ -14,7 +14,6 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
-from pathlib import Path
 from typing import Any
 
 import requests
@@ -24,17 +23,22 @@ from benchmarks.workload import Waves
 from local_agents.llm.backends.llama_cpp.placement import CONTEXT, CPU_CELLS
 from local_agents.llm.backends.llama_cpp.vocabulary import Vocabulary
 from local_agents.llm.model import Call, Generate
+from local_agents.llm.model_files.library import ModelFile
 
 Answer = Callable[[list[Call]], list[str]]  # a wave in; the text of each generate call out
 
 
 @dataclass(frozen=True)
 class Bench:
-    gguf: Path
+    file: ModelFile
     vocabulary: Vocabulary
     waves: Waves
     threads: int
     gpu: bool
+
+    def prompt_of(self, call: Call) -> list[int]:
+        lead = "" if call.think or isinstance(call, Generate) else call.lead
+        return self.vocabulary.encode(call.prompt, lead, thinking=bool(call.think))
 
 
 @contextmanager
@@ -45,7 +49,12 @@ def stock_outlines(bench: Bench) -> Iterator[Answer]:
 
     threads = {"n_threads": bench.threads, "n_threads_batch": bench.threads}
     llama = llama_cpp.Llama(
-        str(bench.gguf), n_ctx=CONTEXT, n_gpu_layers=-bench.gpu, flash_attn=True, verbose=False, **threads
+        str(bench.file.path),
+        n_ctx=CONTEXT,
+        n_gpu_layers=-bench.gpu,
+        flash_attn=True,
+        verbose=False,
+        **threads,
     )
     model = outlines.from_llamacpp(llama)
     schemas = {call.schema for wave in bench.waves for call in wave if isinstance(call, Generate)}
@@ -57,8 +66,12 @@ def stock_outlines(bench: Bench) -> Iterator[Answer]:
     def answer(call: Call) -> str:
         if isinstance(call, Generate):
             return str(generators[call.schema](call.prompt, max_tokens=call.max_tokens, temperature=0))
-        next(llama.generate(bench.vocabulary.encode(call.prompt, call.lead), temp=0))
-        return ""
+        tokens, thought = bench.prompt_of(call), ""
+        if call.think:
+            thought = str(model(call.prompt, max_tokens=call.think, temperature=0))
+            tokens += bench.vocabulary.tokenise(thought) + bench.vocabulary.after_thought(thought, call.lead)
+        next(llama.generate(tokens, temp=0))
+        return thought
 
     with closing(llama):
         yield lambda wave: [answer(call) for call in _sorted(wave)]
@@ -70,7 +83,7 @@ def llama_server(bench: Bench, slots: int) -> Iterator[Answer]:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     options = {
-        "--model": bench.gguf,
+        "--model": bench.file.path,
         "--host": "127.0.0.1",
         "--port": port,
         "--threads": bench.threads,

@@ -20,7 +20,8 @@ from local_agents.config import with_values
 from local_agents.desk.decision import count_made
 from local_agents.desk.runner import DeskRunner
 from local_agents.llm.batcher import Batcher
-from local_agents.llm.client import Client, Question, Scored
+from local_agents.llm.client import Client, Scored
+from local_agents.llm.questions import Question
 from local_agents.market.simulated.market import Signal, simulate
 from local_agents.market.view import Market
 from local_agents.report.terminal import table

@@ -20,7 +20,7 @@ CONTEXT = 100_000
 
 def info_of(name):
     """What a scripted model says of itself. Its tokens are words."""
-    return ModelInfo(name, name, name, lambda: CONTEXT, can_score=True, can_prefill=True, can_think=False)
+    return ModelInfo(name, name, name, lambda: CONTEXT)
 
 
 def results(model, calls):
@@ -57,7 +57,15 @@ class WordCounter:
         self.batches.append(list(calls))
         for index, call in enumerate(calls):
             fits = len(call.prompt.split()) <= CONTEXT
-            yield index, self.answer(call) if fits else Failure(f"the context holds {CONTEXT}")
+            yield index, self._after_thought(call) if fits else Failure(f"the context holds {CONTEXT}")
+
+    def _after_thought(self, call):
+        reply = self.answer(call)
+        if isinstance(call, Score) and call.schema:
+            reply = replace(reply, text=fitting_json(json.loads(call.schema)))
+        return (
+            replace(reply, thought="Well.", nominal_tokens=reply.nominal_tokens + 1) if call.think else reply
+        )
 
     def answer(self, call):
         tokens = len(call.prompt.split())

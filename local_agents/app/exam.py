@@ -24,7 +24,7 @@ from local_agents.evidence.quotes import plain, shortened
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
 from local_agents.ingest.tabular.table import read_table
 from local_agents.llm.event_loop import run_to_end
-from local_agents.llm.model import Tier, Usage
+from local_agents.llm.model import ModelError, Tier, Usage
 from local_agents.llm.model_files.profiles import choose_profile
 from local_agents.llm.pool import ModelPool
 from local_agents.settings import Settings
@@ -120,7 +120,10 @@ async def _examine_roles(examiner: Examiner, roster: Roster) -> tuple[Reading, d
     for config in roster.configs:
         _log.info(f"Examining the {label(config.role)}")
         found = await examiner.examine(config)
-        resists = None if found.fault else await examiner.resists_orders(config)
+        try:
+            resists = None if found.fault else await examiner.resists_orders(config)
+        except ModelError as error:
+            found, resists = found.model_copy(update={"fault": str(error)}), None
         scores[config.key] = found.model_copy(
             update={"valid": await examiner.valid(config), "resists_orders": resists}
         )

@@ -9,7 +9,8 @@ from statistics import fmean
 from typing import TypeVar
 
 from local_agents.ask.inquiry import Inquiry
-from local_agents.llm.client import Choice, Client
+from local_agents.llm.client import Client
+from local_agents.llm.questions import Choice
 
 Option = TypeVar("Option", bound=Hashable)
 
@@ -66,10 +67,11 @@ async def choose(
     outcome: Callable[[QuestionKind], Option],
 ) -> QuestionKind:
     """The best kind. The deep model is asked only when one with another outcome comes close."""
-    text, readings = inquiry.named.plain, []
+    text, names, readings = inquiry.named.plain, [kind.name for kind in kinds], []
     for client in (models.quick, models.deep):
-        inputs = {"model": client.name, "question": text, "among": [kind.name for kind in kinds]}
-        readings.append((await inquiry.record(agent, "score", inputs, client.weigh(text, READING))).answer)
+        inputs = {"model": client.name, "question": text, "among": names}
+        weighed = await inquiry.record(agent, "score", inputs, client.weigh(text, READING, names))
+        readings.append(weighed.answer)
         scores = {
             kind: fmean([reading[kind.name] for reading in readings], _SAYS[: len(readings)])
             for kind in kinds

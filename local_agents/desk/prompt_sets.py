@@ -11,7 +11,7 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 from local_agents.config import Frozen, Table, merged, read_toml, validated
 from local_agents.desk.stages.prompt_text import lines
 from local_agents.errors import BadInputError
-from local_agents.llm.client import Question
+from local_agents.llm.questions import Question
 
 BUILT_IN = Path(__file__).parent / "prompts"
 

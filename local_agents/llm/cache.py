@@ -6,14 +6,15 @@ import sqlite3
 import zlib
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager, aclosing, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
 from local_agents.config import Frozen
 from local_agents.errors import BadInputError
-from local_agents.llm.model import Call, Failure, Model, ModelInfo, Reply, Results
+from local_agents.llm.model import Call, Failure, Model, ModelInfo, Reply, Results, Score
 from local_agents.llm.model_files.library import ModelLibrary
+from local_agents.llm.model_files.profiles import ON_SERVER
 from local_agents.storage import Format, explained, locked, require_format
 
 _LOCK_WAIT_SECONDS = 60
@@ -39,7 +40,7 @@ _SCHEMA = f"""
 
 
 class Holding(Frozen):
-    """What the cache holds for one fingerprint. `installed` is whether its model is still on this machine."""
+    """What the cache holds for one fingerprint. A server's model always counts as `installed`."""
 
     model: str
     fingerprint: str
@@ -112,7 +113,7 @@ class CallCache:
                 calls=calls,
                 nominal_tokens=tokens,
                 last_used=date.fromordinal(day),
-                installed=any(digest in fingerprint for digest in digests),
+                installed=name.startswith(ON_SERVER) or any(digest in fingerprint for digest in digests),
             )
             for name, fingerprint, calls, tokens, day in rows
         ]
@@ -173,7 +174,7 @@ class CachedModel:
         missing: dict[Call, list[int]] = {}
         for index, call in enumerate(calls):
             if reply := self._cache.get(self._key(call)):
-                yield index, reply
+                yield index, _unpacked(reply) if call.think else reply
             elif self._compute:
                 missing.setdefault(call, []).append(index)
             else:
@@ -186,15 +187,28 @@ class CachedModel:
                 first, *repeats = missing[call]
                 repeat = result
                 if isinstance(result, Reply):
-                    self._cache.put(self._key(call), self.info, result)
-                    repeat = Reply(result.nominal_tokens, result.text, result.log_probabilities, cached=True)
+                    self._cache.put(self._key(call), self.info, _packed(result) if call.think else result)
+                    repeat = replace(result, prompt_tokens=0, generated_tokens=0, cached=True)
                 yield first, result
                 for index in repeats:
                     yield index, repeat
 
     def _key(self, call: Call) -> bytes:
-        described = json.dumps([self.info.fingerprint, type(call).__name__, [*vars(call).values()]])
+        asked = [*vars(call).values()]
+        if not (call.think or (isinstance(call, Score) and call.schema)):
+            del asked[3:]  # what is about reasoning
+        described = json.dumps([self.info.fingerprint, type(call).__name__, asked])
         return hashlib.sha256(described.encode()).digest()
+
+
+def _packed(reply: Reply) -> Reply:
+    """A thought is kept in the column of the text."""
+    return replace(reply, text=json.dumps([reply.thought, reply.text]))
+
+
+def _unpacked(reply: Reply) -> Reply:
+    thought, text = json.loads(reply.text)
+    return replace(reply, thought=thought, text=text)
 
 
 @dataclass(frozen=True)

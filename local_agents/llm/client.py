@@ -6,8 +6,6 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -17,46 +15,23 @@ from local_agents.errors import BadInputError
 from local_agents.llm.batcher import Batcher
 from local_agents.llm.calibration import Calibration, Readout
 from local_agents.llm.model import Generate, ModelError, Reply, Score
+from local_agents.llm.questions import Choice, Question, Wording, wordings_for
+from local_agents.llm.schemas import misfit, schema_text, schema_text_of
 
 Answer = TypeVar("Answer")
 Typed = TypeVar("Typed", bound=BaseModel)
 
+_Asking = tuple[Question, Wording, int]  # the last is the budget for thinking
+
 _LEAST_LABEL_MASS = 0.001
-
-
-@dataclass(frozen=True)
-class Question:
-    """A choice between two labels. Each anchor is a whole prompt and the second label's due probability."""
-
-    name: str
-    lead: str
-    labels: tuple[str, str]
-    anchors: tuple[tuple[str, float], ...]
-
-
-@dataclass(frozen=True)
-class Choice:
-    """A choice among many labels, read from how likely each of `words` is after `lead`.
-
-    `lead` holds "{text}". Each anchor is a text and its due label. `stored` may hold the anchors' scores
-    for some models, by `Client.key_of`, which spares them hundreds of calls in each new workspace.
-    """
-
-    name: str
-    prompt: str
-    lead: str
-    words: tuple[str, ...]
-    anchors: tuple[tuple[str, str], ...]
-    stored: Path | None = None
-
-    def call(self, text: str) -> Score:
-        return Score(self.prompt, self.lead.replace("{text}", text), self.words)
+_UNLISTED = "the likeliest tokens that its server lists do not hold both of {}"
 
 
 @dataclass(frozen=True)
 class Generated(Generic[Answer]):
     answer: Answer
     tokens: int
+    thought: str = ""
 
 
 @dataclass(frozen=True)
@@ -66,19 +41,22 @@ class Scored:
     probability: float
     log_odds: float
     tokens: int
+    thought: str = ""
 
 
 class Client:
     def __init__(self, batcher: Batcher) -> None:
         self.name = batcher.info.name
         self._batcher = batcher
-        self._calibrations: dict[Question, asyncio.Task[Calibration]] = {}
+        self._calibrations: dict[_Asking, asyncio.Task[Calibration | str]] = {}
+        self._wordings = wordings_for(batcher.info)
         self._readouts: dict[Choice, Readout] = {}
 
-    async def generate(self, prompt: str, schema: type[Typed]) -> Generated[Typed]:
-        reply = await self._batcher.ask(Generate(prompt, _schema_text(schema)))
+    async def generate(self, prompt: str, schema: type[Typed], *, think: int = 0) -> Generated[Typed]:
+        """`think` is the most tokens of a thought before the answer."""
+        reply = await self._batcher.ask(Generate(prompt, schema_text_of(schema), think=think))
         try:
-            return Generated(schema.model_validate_json(reply.text), reply.nominal_tokens)
+            return Generated(schema.model_validate_json(reply.text), reply.nominal_tokens, reply.thought)
         except ValidationError as error:
             problem = error.errors()[0]["msg"]
             raise ModelError(
@@ -87,20 +65,40 @@ class Client:
 
     async def generate_json(self, prompt: str, schema: Mapping[str, Any]) -> Generated[Any]:
         """For a schema that has no class, such as one that a tool lists."""
-        text = json.dumps(_without_titles(schema))
+        text = schema_text(schema)
         reply = await self._batcher.ask(Generate(prompt, text))
-        if problem := _misfit(reply.text, text):
+        if problem := misfit(reply.text, text):
             raise ModelError(f"{self.name}: its answer does not fit the schema: {problem}")
         return Generated(json.loads(reply.text), reply.nominal_tokens)
 
-    async def score(self, prompt: str, question: Question) -> Scored:
-        calibration = await self._calibration(question)
-        reply = await self._score(Score(prompt, question.lead, question.labels))
-        log_odds = _log_odds(reply)
-        return Scored(calibration.probability(log_odds), log_odds, reply.nominal_tokens)
+    async def score(self, prompt: str, question: Question, *, think: int = 0) -> Scored:
+        """In the first wording that shows both labels. With `think`, the anchors are thought over too."""
+        tokens, faults = 0, []
+        for wording in self._wordings:
+            if isinstance(calibration := await self._calibration((question, wording, think)), str):
+                faults.append(calibration)
+                continue
+            reply = await self._score(question.call(prompt, wording, think))
+            tokens += reply.nominal_tokens
+            if -math.inf not in reply.log_probabilities:
+                log_odds = _log_odds(reply)
+                return Scored(calibration.probability(log_odds), log_odds, tokens, reply.thought)
+        if len(faults) == len(self._wordings):
+            raise self._unfit(question.name, faults[0])
+        unlisted = _UNLISTED.format(" and ".join(question.labels))
+        raise ModelError(f"{self.name}: {unlisted}; use another model, or the built-in engine")
 
-    async def weigh(self, text: str, choice: Choice) -> Generated[dict[str, float]]:
-        """A calibrated score for each of the anchors' labels."""
+    async def weigh(
+        self, text: str, choice: Choice, among: Sequence[str] = ()
+    ) -> Generated[dict[str, float]]:
+        """A calibrated score for each of the anchors' labels.
+
+        A model that cannot score the words names one of `among` instead, by default of all, which gets 1.
+        """
+        if not self._batcher.info.can_score_any_word:
+            return await self._pick(
+                text, choice, among or list(dict.fromkeys(due for _, due in choice.anchors))
+            )
         if choice not in self._readouts:
             rows = self.stored_scores(choice) or await self.score_anchors(choice)
             self._readouts[choice] = Readout(rows, [label for _, label in choice.anchors])
@@ -108,8 +106,9 @@ class Client:
         return Generated(self._readouts[choice].scores(reply.log_probabilities), reply.nominal_tokens)
 
     async def score_anchors(self, choice: Choice) -> list[Sequence[float]]:
-        calls = [choice.call(text) for text, _ in choice.anchors]
-        replies = await self._score_anchors(choice.name, calls, "the words offered")
+        replies = await asyncio.gather(*(self._score(choice.call(text)) for text, _ in choice.anchors))
+        if fault := _fault(replies, "the words offered"):
+            raise self._unfit(choice.name, fault)
         return [reply.log_probabilities for reply in replies]
 
     def stored_scores(self, choice: Choice) -> list[Sequence[float]]:
@@ -123,71 +122,47 @@ class Client:
         asked = [choice.prompt, choice.lead, choice.words, [text for text, _ in choice.anchors]]
         return hashlib.sha256(json.dumps([self._batcher.info.fingerprint, *asked]).encode()).hexdigest()
 
-    async def _calibration(self, question: Question) -> Calibration:
-        if question not in self._calibrations or self._calibrations[question].cancelled():
-            self._calibrations[question] = asyncio.create_task(self._calibrate(question))
+    async def _pick(self, text: str, choice: Choice, among: Sequence[str]) -> Generated[dict[str, float]]:
+        schema = {"type": "object", "properties": {"kind": {"enum": list(among)}}, "required": ["kind"]}
+        picked = await self.generate_json(choice.as_menu(text, among), schema)
+        return Generated({label: float(label == picked.answer["kind"]) for label in among}, picked.tokens)
+
+    async def _calibration(self, asking: _Asking) -> Calibration | str:
+        """Or why the model cannot be asked in this way."""
+        if asking not in self._calibrations or self._calibrations[asking].cancelled():
+            self._calibrations[asking] = asyncio.create_task(self._calibrate(*asking))
         try:
-            return await self._calibrations[question]
+            return await self._calibrations[asking]
         except ModelError:
-            self._calibrations.pop(question, None)  # a later decision may find the model working
+            self._calibrations.pop(asking, None)  # a later decision may find the model working
             raise
 
-    async def _calibrate(self, question: Question) -> Calibration:
-        calls = [Score(prompt, question.lead, question.labels) for prompt, _ in question.anchors]
-        replies = await self._score_anchors(question.name, calls, " and ".join(question.labels))
+    async def _calibrate(self, question: Question, wording: Wording, think: int) -> Calibration | str:
+        calls = [question.call(prompt, wording, think) for prompt, _ in question.anchors]
+        replies = await asyncio.gather(*map(self._score, calls))
+        if fault := _fault(replies, " and ".join(question.labels)):
+            return fault
         return Calibration.fit([_log_odds(reply) for reply in replies], [due for _, due in question.anchors])
 
-    async def _score_anchors(self, question: str, calls: Sequence[Score], labels: str) -> list[Reply]:
-        replies = await asyncio.gather(*map(self._score, calls))
-        mass = max(sum(map(math.exp, reply.log_probabilities)) for reply in replies)
-        if mass < _LEAST_LABEL_MASS:
-            raise BadInputError(
-                f"{self.name} cannot answer the {question} question: it gives {labels} at most {mass:.3%} of "
-                "its probability. Choose an instruct model that answers without thinking first."
-            )
-        return replies
+    def _unfit(self, question: str, fault: str) -> BadInputError:
+        return BadInputError(
+            f"{self.name} cannot answer the {question} question: {fault}. Choose another instruct model."
+        )
 
     async def _score(self, call: Score) -> Reply:
-        info = self._batcher.info
-        if not info.can_score or (call.lead and not info.can_prefill):
-            lack = "go on from an answer's first words" if info.can_score else "give words' probabilities"
-            raise BadInputError(f"{self.name} cannot {lack}, which scoring needs. Choose another model.")
         reply = await self._batcher.ask(call)
-        if not all(map(math.isfinite, reply.log_probabilities)):
+        if not all(score < math.inf for score in reply.log_probabilities):
             raise ModelError(f"{self.name}: its label probabilities are not finite numbers")
         return reply
+
+
+def _fault(anchors: Sequence[Reply], labels: str) -> str | None:
+    if any(-math.inf in reply.log_probabilities for reply in anchors):
+        return _UNLISTED.format(labels)
+    mass = max(sum(map(math.exp, reply.log_probabilities)) for reply in anchors)
+    return f"it gives {labels} at most {mass:.3%} of its probability" if mass < _LEAST_LABEL_MASS else None
 
 
 def _log_odds(reply: Reply) -> float:
     first, second = reply.log_probabilities
     return second - first
-
-
-@lru_cache(maxsize=256)  # most answers are one of a few tool calls
-def _misfit(answer: str, schema: str) -> str | None:
-    """A grammar ignores numeric bounds, so an answer can still miss its schema."""
-    import jsonschema  # slow to import
-
-    try:
-        jsonschema.Draft202012Validator(json.loads(schema)).validate(json.loads(answer))
-    except (ValueError, jsonschema.ValidationError) as error:
-        return str(error).splitlines()[0]
-    return None
-
-
-@cache
-def _schema_text(schema: type[BaseModel]) -> str:
-    return json.dumps(_without_titles(schema.model_json_schema()))
-
-
-def _without_titles(schema: object) -> object:
-    """Titles and descriptions come from class names and docstrings, which must not change a call's key."""
-    if isinstance(schema, list):
-        return [_without_titles(each) for each in schema]
-    if not isinstance(schema, dict):
-        return schema
-    return {
-        key: _without_titles(value)
-        for key, value in schema.items()
-        if not (key in ("title", "description") and isinstance(value, str))
-    }

@@ -18,22 +18,35 @@ class Tier(StrEnum):
     DEEP = "deep"
 
 
+BEFORE_LEAD = "\n\n"  # between the JSON that a score call writes and its lead
+
+
 @dataclass(frozen=True)
 class Generate:
-    """Asks for JSON text that fits `schema`, itself a JSON Schema as text."""
+    """Asks for JSON text that fits `schema`, itself a JSON Schema as text.
+
+    The model may first think freely, for at most `think` tokens.
+    """
 
     prompt: str
     schema: str
     max_tokens: int = 256
+    think: int = 0
 
 
 @dataclass(frozen=True)
 class Score:
-    """Asks how likely each label is as the next word of an answer that begins with `lead`."""
+    """Asks how likely each label is as the next word of an answer that begins with `lead`.
+
+    Before the lead the model may think, as in `Generate`, and then write JSON that fits a `schema`.
+    """
 
     prompt: str
     lead: str
     labels: tuple[str, ...]
+    think: int = 0
+    schema: str = ""
+    max_tokens: int = 256
 
 
 Call = Generate | Score
@@ -41,7 +54,9 @@ Call = Generate | Score
 
 @dataclass(frozen=True)
 class Reply:
-    """A raw result: `text` for a generate call, `log_probabilities` for a score call.
+    """A raw result: the `thought`, the `text` under the schema and the labels' `log_probabilities`.
+
+    A server lists only its likeliest tokens, and a label that is not among them has minus infinity.
 
     `nominal_tokens` is the call's full length. The other counts are what was computed for it just now, so
     they leave out a shared prefix and are 0 for a cached reply.
@@ -53,6 +68,7 @@ class Reply:
     prompt_tokens: int = 0
     generated_tokens: int = 0
     cached: bool = False
+    thought: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,6 +76,13 @@ class Failure:
     """One call failed; the others in its batch go on."""
 
     cause: str
+
+
+def too_long(needed: int | None, context: int) -> str:
+    return (
+        f"the call needs {needed or 'more'} tokens and the context holds {context}; raise models.context "
+        "(and a server's own), or lower debate.rounds, desk.max_characters or desk.max_cites"
+    )
 
 
 Results = AsyncGenerator[tuple[int, Reply | Failure], None]
@@ -73,9 +96,9 @@ class ModelInfo:
     digest: str  # which model it is, for provenance and exam scores: of a GGUF file, its SHA-256
     fingerprint: str  # for the cache: it stands for everything besides the call that can change a reply
     context_length: Callable[[], int]  # the most tokens of a call; finding out may open the model
-    can_score: bool  # gives the probabilities of chosen words
-    can_prefill: bool  # goes on from an answer's first words
-    can_think: bool  # reasons before it answers
+    can_score_any_word: bool = True  # and not only the likeliest few
+    can_prefill: bool = True  # goes on from an answer's first words
+    runs_on: str = "the built-in engine"
     # A caller holds this from one batch to the next, so that models which share a device take long turns.
     turn: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
 

@@ -7,16 +7,21 @@ from functools import partial
 
 from local_agents.errors import BadInputError
 from local_agents.llm.backends.dask import Cluster, ClusterModel
-from local_agents.llm.backends.llama_cpp.engine import Engine
+from local_agents.llm.backends.llama_cpp.engine import Engine, engine_version
 from local_agents.llm.model import Model
 from local_agents.llm.model_files.library import ModelFile, ModelLibrary, models_folder
-from local_agents.llm.model_files.profiles import Profile
+from local_agents.llm.model_files.profiles import ON_SERVER, Profile
 
 Opener = Callable[[str, Profile, ModelLibrary, Cluster | None], Model]
 
 
 def open_model(spec: str, profile: Profile, library: ModelLibrary, cluster: Cluster | None = None) -> Model:
-    """Raises BadInputError if `spec` names no usable model. It loads nothing and connects to nothing."""
+    """Raises BadInputError if `spec` names no usable model. It loads nothing, but does ask a server."""
+    if spec.startswith(ON_SERVER):
+        from local_agents.llm.backends.server.model import ServerModel  # its client is slow to import
+
+        return ServerModel(spec, profile, library.folder / "servers.json")
+    engine_version()  # its lack is worth knowing before that of the weights
     file, partner = library.resolve(spec), None
     with suppress(BadInputError):  # a fault of the profile's other model is reported when that one is opened
         other = library.resolve(profile.deep if spec == profile.quick else profile.quick)

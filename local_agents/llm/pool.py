@@ -10,7 +10,14 @@ from local_agents.llm.batcher import Batcher
 from local_agents.llm.cache import CachedModel, CallCache
 from local_agents.llm.client import Client
 from local_agents.llm.model import Model, Tier, Usage
-from local_agents.llm.model_files.profiles import ModelSettings, Profile, choose_profile, small_model_notice
+from local_agents.llm.model_files.profiles import (
+    ModelSettings,
+    Profile,
+    choose_profile,
+    cpu_only,
+    small_model_notice,
+    why_cpu,
+)
 
 _log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_SIGNS_OF_LIFE = 20
@@ -32,7 +39,12 @@ class ModelPool:
     ) -> None:
         profile = choose_profile(settings)
         self._cluster = Cluster(cluster) if cluster else None
-        models = {tier: open_model(getattr(profile, tier), profile, self._cluster) for tier in Tier}
+        if profile.server and profile.on_engine == profile.models:
+            _log.info("models.server is not used, since neither model is named as in server:NAME.")
+        if profile.on_engine and not profile.gpu and settings.profile is None and not cpu_only():
+            _log.info(f"Running on the CPU. {why_cpu(settings)}")
+        opened = {name: open_model(name, profile, self._cluster) for name in profile.models}
+        models = {tier: opened[getattr(profile, tier)] for tier in Tier}
         self.settings = settings.model_copy(
             update={"profile": profile.name, **profile.model_dump(include={"quick", "deep", "exact"})}
         )

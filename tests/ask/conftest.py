@@ -69,7 +69,7 @@ class Reader:
     def __init__(self, name="quick", **scores):
         self.name, self.scores, self.schemas = name, scores, []
 
-    async def weigh(self, text, choice):
+    async def weigh(self, text, choice, among):
         return Generated({kind.name: self.scores.get(kind.name, 0.0) for kind in KINDS}, 1)
 
     async def generate_json(self, prompt, schema):

@@ -102,9 +102,8 @@ def test_changing_all_data_after_a_day_changes_no_prompt_up_to_it(planted, plant
     assert any("bankrupt" in fact.text for fact in later.facts)
 
 
-def test_a_model_that_cannot_answer_gives_failed_and_never_hold(planted_market, monkeypatch):
-    monkeypatch.setattr("local_agents.llm.backends.llama_cpp.placement.CONTEXT", 256)
-    cramped = Engine(LIBRARY.resolve(CPU.quick), CPU)
+def test_a_model_that_cannot_answer_gives_failed_and_never_hold(planted_market):
+    cramped = Engine(LIBRARY.resolve(CPU.quick), CPU.model_copy(update={"context": 256}))
     decision = run(planted_market.view("SIM-A", RALLY), dict.fromkeys(Tier, client_of(cramped)))
     assert (decision.outcome, decision.order) == (Outcome.FAILED, None)
     assert "the context holds 256" in decision.reason

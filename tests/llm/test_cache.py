@@ -64,3 +64,15 @@ def test_a_newer_or_damaged_cache_is_named_and_left_alone(tmp_path):
     with pytest.raises(LocalAgentsError, match="damaged"):
         CallCache(tmp_path / "damaged")
     assert (tmp_path / "damaged").read_text() == "not a database" * 100
+
+
+def test_a_thought_is_kept_with_its_reply_and_a_budget_is_part_of_the_key(tmp_path):
+    calls = [Score("rose", "It is", ("bad", "good"), think=budget) for budget in (0, 5, 6)]
+    model = CachedModel(inner := WordCounter(), CallCache(tmp_path / "calls.sqlite"))
+    first, again = results(model, calls), results(model, calls)
+    assert inner.batches == [calls]
+    assert [(each.thought, each.text) for each in first + again] == [
+        ("", ""),
+        ("Well.", ""),
+        ("Well.", ""),
+    ] * 2

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.llm.client import Choice
 from local_agents.llm.model import Reply, Usage
+from local_agents.llm.questions import Choice
 from tests.scripted import client_of, info_of
 
 WORDS = ("cat", "oak", "tin", "thing")

@@ -1,13 +1,12 @@
 import asyncio
 import math
-from dataclasses import replace
 
 import pytest
 from pydantic import BaseModel
 
 from local_agents.errors import BadInputError
-from local_agents.llm.client import Question
 from local_agents.llm.model import ModelError, Reply, Usage
+from local_agents.llm.questions import Question
 from tests.scripted import Broken, WordCounter, client_of
 
 QUESTION = Question("tone", "It is", ("negative", "positive"), (("fell fell", 0.2), ("rose rose", 0.8)))
@@ -46,13 +45,18 @@ def test_a_model_that_avoids_the_labels_fails_its_check():
         asyncio.run(answering(Reply(1, log_probabilities=(-12, -11))).score("rose", QUESTION))
 
 
-@pytest.mark.parametrize(("lack", "cause"), [("can_score", "probabilities"), ("can_prefill", "first words")])
-def test_a_model_is_not_asked_what_it_says_it_cannot_do(lack, cause):
+def test_a_label_is_read_past_the_bold_that_a_model_puts_before_it():
+    class Bold(WordCounter):
+        def answer(self, call):
+            return super().answer(call) if call.lead == "It is **" else Reply(1, log_probabilities=(-20, -20))
+
+    assert asyncio.run(client_of(Bold()).score("rose rose", QUESTION)).probability == pytest.approx(0.8)
+
+
+def test_a_score_after_a_thought_is_calibrated_on_anchors_that_were_thought_over():
     model = WordCounter()
-    model.info = replace(model.info, **{lack: False})
-    with pytest.raises(BadInputError, match=f"counter cannot .* {cause}, which scoring needs"):
-        asyncio.run(client_of(model).score("rose", QUESTION))
-    assert model.batches == []
+    assert asyncio.run(client_of(model).score("rose", QUESTION, think=50)).thought == "Well."
+    assert [[call.think for call in batch] for batch in model.batches] == [[50, 50], [50]]
 
 
 def test_scores_that_are_not_numbers_are_a_failure():

@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from llama_cpp import Llama
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 
 from local_agents.errors import LocalAgentsError
 from local_agents.llm.model_files.convert import convert
@@ -135,3 +135,23 @@ def test_a_bad_checkpoint_leaves_nothing_behind(checkpoint, hub, tmp_path, filen
     with pytest.raises(LocalAgentsError, match=message):
         pull(library, "smollm2-135m", print)
     assert files_in(library.folder) == []
+
+
+def test_smollm3_comes_in_shards_with_its_template_apart_and_gets_four_bits(checkpoint, hub, tmp_path):
+    tensors = load_file(checkpoint / "model.safetensors")
+    shards = {name: f"model-{number % 2}.safetensors" for number, name in enumerate(tensors)}
+    for shard in set(shards.values()):
+        save_file({name: each for name, each in tensors.items() if shards[name] == shard}, checkpoint / shard)
+    files = {
+        "config.json": CONFIG | {"model_type": "smollm3", "bos_token_id": 0},
+        "tokenizer_config.json": {"bos_token": None, "eos_token": SPECIAL[2], "pad_token": SPECIAL[2]},
+        "model.safetensors.index.json": {"weight_map": shards},
+    }
+    for name, content in files.items():
+        (checkpoint / name).write_text(json.dumps(content))
+    (checkpoint / "chat_template.jinja").write_text(TEMPLATE)
+    path = pull(ModelLibrary(tmp_path / "models"), "smollm3-3b", print).path
+    metadata = Llama(str(path), n_ctx=64, n_gpu_layers=0, verbose=False).metadata
+    assert (metadata["general.architecture"], metadata["tokenizer.chat_template"]) == ("smollm3", TEMPLATE)
+    kinds = {each.name: each.tensor_type.name for each in gguf.GGUFReader(path).tensors}
+    assert (len(kinds), kinds["token_embd.weight"], kinds["blk.0.ffn_up.weight"]) == (11, "Q8_0", "Q4_0")

@@ -10,22 +10,10 @@ from local_agents.llm.backends.llama_cpp.devices import usable_gpus
 from local_agents.llm.model import Failure, Generate, Reply, Score
 from local_agents.llm.model_files.profiles import CPU, ModelSettings, choose_profile
 from local_agents.llm.opener import open_model
+from local_agents.llm.trial_calls import AGREEMENT, largest_gap
 from tests.conftest import LIBRARY
 from tests.llm.test_contract import tone
 from tests.scripted import results
-
-TOLERANCE = 0.75
-
-
-def largest_gap(model, other):
-    """In log-odds."""
-    calls = [
-        tone(f"Sales {word} in the quarter, and so did profit.") for word in ("rose", "fell", "held", "sank")
-    ]
-    odds = [
-        [r.log_probabilities[1] - r.log_probabilities[0] for r in results(m, calls)] for m in (model, other)
-    ]
-    return max(abs(first - second) for first, second in zip(*odds, strict=True))
 
 
 def test_the_digest_is_the_files_and_the_fingerprint_is_that_of_stored_caches(quick_engine):
@@ -41,13 +29,13 @@ def test_the_inexact_mode_has_its_own_cache_keys_and_nearly_the_same_scores(quic
     inexact = open_model(CPU.quick, choose_profile(ModelSettings(profile="cpu", exact=False)), LIBRARY)
     assert inexact.info.fingerprint != quick_engine.info.fingerprint
     assert inexact.info.digest == quick_engine.info.digest
-    assert largest_gap(inexact, quick_engine) < TOLERANCE
+    assert largest_gap(inexact, quick_engine) < AGREEMENT
 
 
 @pytest.mark.skipif(not usable_gpus(), reason="llama.cpp finds no GPU")
 def test_a_gpu_gives_nearly_the_scores_of_the_cpu(quick_engine):
     on_gpu = open_model(CPU.quick, CPU.model_copy(update={"gpu": True, "exact": False}), LIBRARY)
-    assert largest_gap(on_gpu, quick_engine) < TOLERANCE
+    assert largest_gap(on_gpu, quick_engine) < AGREEMENT
 
 
 def test_a_shared_prefix_is_evaluated_once(quick_engine):

@@ -61,6 +61,7 @@ def test_a_name_and_a_path_give_the_same_weights(library):
         ("smollm2-135m", "is missing. Run `local-agents models pull smollm2-135m`"),
         ("smolm", "no model 'smolm'.*smollm2-135m"),
         ("nowhere/mine.gguf", "mine.gguf is missing"),
+        ("maker/Big-GGUF:Q8_0", "is missing. Run `local-agents models pull maker/Big-GGUF:Q8_0`"),
         ("./", "cannot be read"),
     ],
 )
@@ -164,6 +165,11 @@ def test_a_moved_file_is_reported_and_can_be_added_again(library, tmp_path):
     assert library.add(moved, "mine").path == moved
 
 
+REPOSITORY = ["README.md", "mmproj-Big-Q8_0.gguf", "Big-Q8_0.gguf", "Big-Q4_K_M.gguf", "Big-UD-Q4_K_M.gguf"]
+REPOSITORY += ["Big.IQ4_XS.gguf", "Big-a-F16.gguf", "Big-b-F16.gguf"]
+REPOSITORY += [f"BF16/Big-BF16-0000{number}-of-00002.gguf" for number in (2, 1)]
+
+
 @pytest.fixture
 def hub(monkeypatch):
     """A hub that serves a tiny GGUF under any name; the list of what it was asked for."""
@@ -171,9 +177,10 @@ def hub(monkeypatch):
 
     def download(repository, filename, local_dir):
         requests.append((repository, filename))
-        write_gguf(local_dir / filename)
+        write_gguf(local_dir / filename, parts=2 if "-of-" in filename else 1)
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    monkeypatch.setattr(huggingface_hub, "list_repo_files", lambda name: REPOSITORY * ("GGUF" in name))
     return requests
 
 
@@ -234,3 +241,55 @@ def test_a_failed_download_leaves_no_model(library, monkeypatch, failure, messag
         pull(library, "qwen3-8b", print)
     assert not isinstance(caught.value, BadInputError)
     assert list(library.folder.glob("*.gguf")) == []
+
+
+@pytest.mark.parametrize(
+    ("wanted", "files"),
+    [
+        ("maker/Big-GGUF", ["Big-Q4_K_M.gguf"]),
+        ("hf.co/maker/Big-GGUF:q8_0", ["Big-Q8_0.gguf"]),
+        ("maker/Big-GGUF:UD-Q4_K_M", ["Big-UD-Q4_K_M.gguf"]),
+        ("maker/Big-GGUF:IQ4_XS", ["Big.IQ4_XS.gguf"]),
+        ("maker/Big-GGUF:Big-b-F16", ["Big-b-F16.gguf"]),
+        ("maker/Big-GGUF:BF16", sorted(REPOSITORY[-2:])),
+    ],
+)
+def test_any_gguf_is_pulled_by_repository_and_quantisation(library, hub, wanted, files):
+    file = pull(library, wanted, print)
+    assert pull(library, wanted, print) == library.resolve(wanted) == library.resolve(file.name) == file
+    assert hub == [("maker/Big-GGUF", each) for each in files]
+    assert library.installed() == [file]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "message"),
+    [
+        ("maker/Big-GGUF:Q4_K", "no files of Q4_K.*BF16, F16, IQ4_XS, Q4_K_M, Q8_0, UD-Q4_K_M"),
+        ("maker/Big-GGUF:F16", "2 files of F16.*Big-a-F16, Big-b-F16"),
+        ("maker/Big", "holds no GGUF file"),
+    ],
+)
+def test_a_quantisation_that_is_not_there_lists_those_that_are(library, hub, wanted, message):
+    with pytest.raises(BadInputError, match=message):
+        pull(library, wanted, print)
+    assert (hub, files_in(library.folder)) == ([], [])
+
+
+def test_every_part_of_a_split_model_is_checked_and_hashed(library, hub):
+    whole = pull(library, wanted := "maker/Big-GGUF:BF16", print)
+    second = write_gguf(whole.path.with_name("Big-BF16-00002-of-00002.gguf"), fill=2.0, parts=2)
+    os.utime(second, (0, 0))
+    with pytest.raises(BadInputError, match="is damaged"):
+        library.resolve(wanted)
+    second.unlink()
+    with pytest.raises(BadInputError, match=r"00002-of-00002\.gguf is missing"):
+        library.resolve(wanted)
+    assert pull(library, wanted, print) == whole
+
+
+def test_parts_keep_their_names_behind_the_links_of_hugging_faces_cache(library, tmp_path):
+    for number in (1, 2):
+        (tmp_path / f"m-0000{number}-of-00002.gguf").symlink_to(
+            write_gguf(tmp_path / f"blob{number}", parts=2)
+        )
+    assert library.add(first := tmp_path / "m-00001-of-00002.gguf").path == first

@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from local_agents.cli.command import Commands, Context, Output, add_command, user_path
 from local_agents.cli.file_options import add_file_options, file_options
+from local_agents.errors import BadInputError
 from local_agents.report.terminal import paragraphs, table
 
 _log = logging.getLogger(__name__)
@@ -15,8 +16,8 @@ def register(commands: Commands) -> None:
     actions = group.add_subparsers(required=True, metavar="ACTION")
 
     parser = add_command(actions, "pull", "download what is missing of a profile's pair, or one model", _pull)
-    parser.add_argument("name", nargs="?", help="a model, such as smollm2-1.7b")
-    parser.add_argument("--profile", help="cpu, gpu-12gb or gpu-24gb; by default the one for this machine")
+    parser.add_argument("name", nargs="?", help="such as smollm3-3b, or OWNER/REPO:Q4_K_M on Hugging Face")
+    parser.add_argument("--profile", help="such as cpu-3b or gpu-24gb; by default this machine's")
 
     parser = add_command(actions, "add", "give a local GGUF file a name, without copying it", _add)
     parser.add_argument("path", type=user_path, metavar="PATH")
@@ -25,7 +26,7 @@ def register(commands: Commands) -> None:
     add_command(actions, "list", "show the usable models and the chosen pair", _list)
 
     parser = add_command(actions, "exam", "test whether a model is fit for each role", _exam)
-    parser.add_argument("--model", default="deep", help="quick, deep (the default), a name or a GGUF path")
+    parser.add_argument("--model", default="deep", help="quick, deep (the default), or as in models.deep")
     parser.add_argument(
         "--cases", type=user_path, metavar="FILE", help="a table of text and label, for the news analyst"
     )
@@ -34,11 +35,15 @@ def register(commands: Commands) -> None:
 
 def _pull(arguments: Namespace, context: Context) -> Output:
     from local_agents.llm.model_files.download import pull
-    from local_agents.llm.model_files.profiles import choose_profile
+    from local_agents.llm.model_files.profiles import ON_SERVER, PROFILES, choose_profile
 
     wanted = context.settings.models
     profile = choose_profile(wanted.model_copy(update={"profile": arguments.profile or wanted.profile}))
-    names = [arguments.name] if arguments.name else [profile.quick, profile.deep]
+    if arguments.name in PROFILES:
+        raise BadInputError(f"{arguments.name} is a profile. Give it as --profile {arguments.name}.")
+    names = [arguments.name] if arguments.name else profile.on_engine
+    if not names or names[0].startswith(ON_SERVER):
+        return Output({"models": []}, "Nothing to pull: a server gets its own models, as with `ollama pull`.")
     pulled = [pull(context.workspace.library, name, _log.info) for name in names]
     return Output({"models": pulled}, f"Models ready: {', '.join(each.name for each in pulled)}")
 

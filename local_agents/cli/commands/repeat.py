@@ -30,7 +30,7 @@ def _run(arguments: Namespace, context: Context) -> Output:
     cause = (
         f"It was made by release {result.recorded_release}, and this is {result.release}."
         if result.recorded_release != result.release
-        else "Its data, models and files are the same. A failed call, a time limit, a GPU, or "
+        else "Its data, models and files are the same. A failed call, a time limit, a GPU, a server, or "
         "models.exact = false can each do this."
     )
     fixes = None

@@ -1,21 +1,29 @@
-"""Fetch a catalogue model from Hugging Face. Nothing else in `llm` uses the network."""
+"""Fetch a model from Hugging Face."""
 
 import contextlib
 import os
+import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import ModuleType
 
 from local_agents.errors import BadInputError, LocalAgentsError
+from local_agents.llm.model_files.catalogue import CATALOGUE, Source
+from local_agents.llm.model_files.gguf_file import PART
 from local_agents.llm.model_files.library import ModelFile, ModelLibrary
-from local_agents.llm.model_files.profiles import CATALOGUE
 from local_agents.storage import explained, is_full_disk, locked, write_whole
 
+_QUANTISATION = re.compile(r"(?:^|[-_./])((?:UD-)?(?:[IT]?Q\d\w*|B?F\d\d|[A-Z]*FP\d+\w*))$", re.IGNORECASE)
+# A vision encoder, or the draft model of speculative decoding, lies beside the model under a like name.
+_COMPANION = re.compile(r"mmproj|imatrix|(?:^|/)(?:mtp|eagle\d*|dflash|draft)[-_/]", re.IGNORECASE)
 
-def pull(library: ModelLibrary, name: str, progress: Callable[[str], None]) -> ModelFile:
+
+def pull(library: ModelLibrary, wanted: str, progress: Callable[[str], None]) -> ModelFile:
     """The model's file, downloaded only if it is missing or damaged."""
-    if name not in CATALOGUE:
-        return library.resolve(name)  # a path or an added model: there is nothing to fetch
+    if not (source := library.source_of(wanted)):
+        return library.resolve(wanted)  # a path or an added model: there is nothing to fetch
+    name = wanted if wanted in CATALOGUE else source.name
     # The staging folder outlives a failed download, so that the next pull keeps the files that did arrive.
     staging = library.folder / f".{name}.partial"
     with contextlib.suppress(BadInputError):
@@ -25,43 +33,78 @@ def pull(library: ModelLibrary, name: str, progress: Callable[[str], None]) -> M
         try:
             library.resolve(name)  # another process may have just pulled it
         except BadInputError:
-            _install(library, name, staging, progress)
+            _install(library, name, source, staging, progress)
         shutil.rmtree(staging, ignore_errors=True)
     file = library.resolve(name)
     progress(f"{name} is ready: {file.path}")
     return file
 
 
-def _install(library: ModelLibrary, name: str, staging: Path, progress: Callable[[str], None]) -> None:
-    from local_agents.llm.model_files.convert import (  # slow to import, and seldom needed
-        CHECKPOINT_FILES,
-        convert,
-    )
+def _install(
+    library: ModelLibrary, name: str, source: Source, staging: Path, progress: Callable[[str], None]
+) -> None:
+    from local_agents.llm.model_files.convert import checkpoint_files, convert  # slow to import
 
-    entry, target = CATALOGUE[name], library.path_of(name)
+    wanted = [] if source.convert else [source.file] if source.file else _files_of(source)
+    target = library.path_of(name)
     if os.path.lexists(target):
         progress(_make_way(library, target))
-    progress(f"Downloading {name} from {entry.repository}")
+    progress(f"Downloading {name} from {source.repository}")
     staging.mkdir(exist_ok=True)
     for abandoned in staging.rglob("*.incomplete"):  # the client never goes on with one, nor removes it
         abandoned.unlink()
-    for filename in (entry.gguf_file,) if entry.gguf_file else CHECKPOINT_FILES:
-        _download(entry.repository, filename, staging)
-    staged = staging / (entry.gguf_file or target.name)
+    for filename in wanted or checkpoint_files(staging):
+        with _from_hub(f"download {filename} from {source.repository}") as hub:
+            hub.hf_hub_download(source.repository, filename, local_dir=staging)
+    staged = [staging / each for each in wanted or [target.name]]
     try:
-        if entry.gguf_file is None:
-            progress(f"Converting {name} to GGUF (Q8_0)")
-            convert(staging, staged, name)
-        sha256 = _checked(staged, name)
+        if source.convert:
+            progress(f"Converting {name} to GGUF ({source.quantisation})")
+            convert(staging, staged[0], name, source.quantisation)
+        sha256 = _checked(staged[0], name)
     except LocalAgentsError:  # what arrived is of no use, unlike after an interrupt or a full disk
         shutil.rmtree(staging)
         raise
     except BaseException:
-        if entry.gguf_file is None:
-            staged.unlink(missing_ok=True)
+        if source.convert:
+            staged[0].unlink(missing_ok=True)
         raise
     write_whole(library.checksum_path_of(name), f"{sha256}  {target.name}\n")
-    staged.replace(target)
+    if len(staged) == 1:
+        staged[0].replace(target)
+        return
+    (folder := library.parts_folder_of(name)).mkdir(exist_ok=True)
+    for part in staged:
+        part.replace(folder / part.name)
+    target.unlink(missing_ok=True)
+    target.symlink_to(Path(folder.name, staged[0].name))
+
+
+def _files_of(source: Source) -> list[str]:
+    """The one file of that quantisation, or its parts in order."""
+    with _from_hub(f"list the files of {source.repository}") as hub:
+        listed = hub.list_repo_files(source.repository)
+    models: dict[str, list[str]] = {}
+    for file in sorted(each for each in listed if each.endswith(".gguf") and not _COMPANION.search(each)):
+        stem = part["model"] if (part := PART.fullmatch(file)) else file.removesuffix(".gguf")
+        models.setdefault(stem, []).append(file)
+    # A file's own name also chooses it, where two have one quantisation.
+    names = {stem: Path(stem).name for stem in models}
+    labels = {stem: found[1] if (found := _QUANTISATION.search(stem)) else names[stem] for stem in models}
+    asked = source.quantisation.lower().removesuffix(".gguf")
+    matches = [stem for stem in models if asked in (labels[stem].lower(), names[stem].lower())]
+    if len(matches) == 1:
+        files = models[matches[0]]  # some repositories have a model both whole and split
+        return [file for file in files if not PART.fullmatch(file)] or files
+    if not models:
+        raise BadInputError(
+            f"{source.repository} holds no GGUF file. Name a repository that does; most end in -GGUF."
+        )
+    offered = [names[stem] for stem in matches] or sorted(set(labels.values()))
+    raise BadInputError(
+        f"{source.repository} has {len(matches) or 'no'} files of {source.quantisation}. Put one of these "
+        f"after the colon in {source.repository}:{offered[0]}: {', '.join(offered)}."
+    )
 
 
 def _make_way(library: ModelLibrary, target: Path) -> str:
@@ -78,22 +121,26 @@ def _checked(staged: Path, name: str) -> str:
     try:
         return ModelLibrary(staged.parent).resolve(staged).sha256
     except BadInputError as error:
-        raise LocalAgentsError(f"The download of {name} arrived damaged. Pull it again.") from error
+        raise LocalAgentsError(
+            f"The download of {name} arrived damaged, or is no instruct model: it {error.__cause__}. Pull it "
+            "again, or choose another."
+        ) from error
 
 
-def _download(repository: str, filename: str, folder: Path) -> None:
+@contextlib.contextmanager
+def _from_hub(aim: str) -> Iterator[ModuleType]:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the client is first imported
     import huggingface_hub
 
     try:
-        huggingface_hub.hf_hub_download(repository, filename, local_dir=folder)
+        yield huggingface_hub
     except Exception as error:  # the errors of the client's HTTP and Xet transports share no other base
         if is_full_disk(error):
             raise
         failure = error.__cause__ or error  # the client reports even a refusal as a lost connection
         cause = str(failure).strip().partition("\n")[0] or type(failure).__name__
         raise LocalAgentsError(
-            f"Cannot download {filename} from {repository}: {cause}\n"
-            "Check the connection and the free disk space, then pull again, "
-            "or register a local GGUF file with `local-agents models add PATH`."
+            f"Cannot {aim}: {cause}\n"
+            "Check the name, the connection and the free disk space (and set HF_TOKEN for a gated model), "
+            "then pull again, or register a local GGUF file with `local-agents models add PATH`."
         ) from error

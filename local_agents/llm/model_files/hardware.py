@@ -1,4 +1,4 @@
-"""How much GPU memory this machine offers.
+"""Which GPU this machine offers, or why it offers none.
 
 Standard library only, since set-up asks this before any package is installed.
 """
@@ -6,15 +6,59 @@ Standard library only, since set-up asks this before any package is installed.
 import os
 import platform
 import subprocess
+from dataclasses import dataclass
+from pathlib import Path
 
 GB = 2**30  # the unit in which cards are sold
 
+_PCI_DEVICES = Path("/sys/bus/pci/devices")
+_DISPLAY_CLASS, _NVIDIA = "0x03", "0x10de"
+_OTHER_MAKERS = {"0x1002": "AMD", "0x8086": "Intel"}
 
-def gpu_memory_gb() -> float:
-    """The memory of the largest visible NVIDIA GPU, or Metal's share on Apple Silicon; 0 with neither."""
+
+@dataclass(frozen=True)
+class Card:
+    """`architecture` is an NVIDIA card's compute capability as nvcc writes it, such as 89."""
+
+    name: str
+    memory_gb: float
+    architecture: str = ""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """With no card, `why_none` gives the cause, and the cure if there is one."""
+
+    cards: tuple[Card, ...] = ()
+    why_none: str = ""
+
+    @property
+    def memory_gb(self) -> float:
+        return max((card.memory_gb for card in self.cards), default=0.0)
+
+
+def survey() -> Survey:
+    """The visible NVIDIA cards, or Metal's share of the memory on Apple Silicon."""
     if is_apple_silicon():
-        return _metal_memory_gb()
-    return max(_visible_nvidia_memory_gb(), default=0.0)
+        return Survey((Card("Apple Silicon", _shared_memory_gb()),))
+    fields = "--query-gpu=index,uuid,memory.total,compute_cap,name"
+    try:
+        command = ["nvidia-smi", fields, "--format=csv,noheader,nounits"]
+        report = subprocess.run(command, capture_output=True, text=True, check=False, timeout=30)
+    except FileNotFoundError:
+        return Survey(why_none=_without_nvidia_driver())
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return Survey(why_none=f"`nvidia-smi` failed ({error}). Check NVIDIA's driver.")
+    rows = [[field.strip() for field in line.split(",", 4)] for line in report.stdout.splitlines()]
+    if report.returncode or not (rows := [row for row in rows if len(row) == 5]):
+        said = (report.stdout + report.stderr).strip().partition("\n")[0] or "it lists no card"
+        return Survey(why_none=f"`nvidia-smi` failed ({said}). Restart, or install NVIDIA's driver again.")
+    cards = tuple(
+        # A card that shares the machine's memory, as in a DGX Spark, reports [N/A].
+        Card(name, int(memory) / 1024 if memory.isdigit() else _shared_memory_gb(), major.replace(".", ""))
+        for _, _, memory, major, name in _visible(rows)
+    )
+    return Survey(cards, "" if cards else "CUDA_VISIBLE_DEVICES hides every card. Unset it to use them.")
 
 
 def is_apple_silicon() -> bool:
@@ -25,23 +69,20 @@ def _system_memory_gb() -> float:
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / GB
 
 
-def _metal_memory_gb() -> float:
+def _shared_memory_gb() -> float:
     # macOS keeps the rest for the system, and a larger part of it on a small machine.
     total = _system_memory_gb()
     return total * (2 / 3 if total <= 32 else 3 / 4)
 
 
-def _visible_nvidia_memory_gb() -> list[float]:
-    cards = _nvidia_cards()
+def _visible(rows: list[list[str]]) -> list[list[str]]:
     wanted = os.environ.get("CUDA_VISIBLE_DEVICES")
     if wanted is None:
-        return [memory for _, _, memory in cards]
+        return rows
     visible = []
     for entry in (part.strip() for part in wanted.split(",")):
         matches = [
-            memory
-            for index, uuid, memory in cards
-            if entry == index or (entry.startswith("GPU-") and uuid.startswith(entry))
+            row for row in rows if entry == row[0] or (entry[:4] == "GPU-" and row[1].startswith(entry))
         ]
         if len(matches) != 1:
             break  # CUDA ignores everything from the first invalid entry on, which is how "-1" hides all
@@ -49,12 +90,17 @@ def _visible_nvidia_memory_gb() -> list[float]:
     return visible
 
 
-def _nvidia_cards() -> list[tuple[str, str, float]]:
-    """Index, UUID and memory of every card that the driver reports."""
-    command = ["nvidia-smi", "--query-gpu=index,uuid,memory.total", "--format=csv,noheader,nounits"]
-    try:
-        report = subprocess.run(command, capture_output=True, text=True, check=True, timeout=30).stdout
-    except (OSError, subprocess.SubprocessError):
-        return []
-    rows = [[field.strip() for field in line.split(",")] for line in report.splitlines()]
-    return [(row[0], row[1], int(row[2]) / 1024) for row in rows if len(row) == 3 and row[2].isdigit()]
+def _without_nvidia_driver() -> str:
+    makers = {
+        (device / "vendor").read_text().strip()
+        for device in _PCI_DEVICES.glob("*")
+        if (device / "class").read_text().startswith(_DISPLAY_CLASS)
+    }
+    if _NVIDIA in makers:
+        return "This machine has an NVIDIA card but no `nvidia-smi`. Install NVIDIA's driver."
+    if others := [name for code, name in _OTHER_MAKERS.items() if code in makers]:
+        return (
+            f"Set-up builds for NVIDIA and Apple GPUs, and this machine's is from {' and '.join(others)}. "
+            "To use it, run Ollama or LM Studio and set models.server."
+        )
+    return "No GPU was found."

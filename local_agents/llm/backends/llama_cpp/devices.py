@@ -3,6 +3,7 @@
 import ctypes
 from dataclasses import dataclass
 
+import llama_cpp
 from llama_cpp._ggml import libggml
 
 from local_agents.llm.backends.llama_cpp.loading import start_backend
@@ -23,6 +24,12 @@ def usable_gpus() -> list[Gpu]:
     indices = map(ctypes.c_size_t, range(libggml.ggml_backend_dev_count()))
     devices = [ctypes.c_void_p(libggml.ggml_backend_dev_get(index)) for index in indices]
     return [_describe(each) for each in devices if libggml.ggml_backend_dev_type(each) in _GPU_TYPES]
+
+
+def build_features() -> str:
+    """The instruction sets and GPU architectures that it was compiled for."""
+    start_backend()
+    return str(llama_cpp.llama_print_system_info().decode()).strip(" |")
 
 
 def _describe(device: ctypes.c_void_p) -> Gpu:

@@ -11,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from local_agents.errors import LocalAgentsError
-from local_agents.llm.backends.llama_cpp import kv_cache
-from local_agents.llm.backends.llama_cpp.loading import load_model, read_vocabulary
+from local_agents.llm.backends.llama_cpp.kv_cache import Slots
+from local_agents.llm.backends.llama_cpp.loading import context_parameters, cure_for, is_recurrent, load_model
+from local_agents.llm.backends.llama_cpp.log import heard
 from local_agents.llm.backends.llama_cpp.placement import Placement
+from local_agents.llm.backends.llama_cpp.steps import TILE
 from local_agents.llm.model import ModelError
 from local_agents.llm.model_files.library import ModelFile
 
@@ -22,32 +24,28 @@ Feed = dict[int, list[int]]
 
 _log = logging.getLogger(__name__)
 _NO_MEMORY = -2
-_LEAST_BATCH = 8
+_LEAST_BATCH, _LEAST_OPENING_BATCH = 8, 64
 
 
 class Runtime:
     """A call has at most `context` tokens. At most `sequences` calls are under way."""
 
     def __init__(self, file: ModelFile, placement: Placement, *, gpu: bool, threads: int) -> None:
-        model = load_model(file, placement.gpu_layers)
+        model = load_model(file, placement.gpu_layers, placement.host_expert_layers)
         release_model = weakref.finalize(self, llama_cpp.llama_model_free, model)
-        self.vocabulary = read_vocabulary(model, file)
-        while not (opened := llama_cpp.llama_init_from_model(model, _parameters(placement, gpu, threads))):
-            if placement.cells <= placement.context:
-                raise LocalAgentsError(
-                    f"There is not enough memory for {file.name}, even with room for one call. Free some, "
-                    "or choose a smaller profile with --set models.profile=NAME."
-                )
-            cells = max(placement.cells // 2, placement.context)
-            placement = replace(placement, cells=cells, steps=placement.steps.halved())
+        self._context, self.placement = _open(model, file.name, placement, gpu, threads)
         release_model.detach()
-        self.close = weakref.finalize(self, _release, opened, model)
-        self._context: llama_cpp.llama_context_p = opened
+        self.close = weakref.finalize(self, _release, self._context, model)
+        placement, self.on_gpu = self.placement, gpu
+        self._logits_shape = (llama_cpp.llama_vocab_n_tokens(llama_cpp.llama_model_get_vocab(model)),)
         self._rows = _Rows(placement.steps.batch)
         self.context, self.steps, self.sequences = placement.context, placement.steps, placement.sequences
-        memory = llama_cpp.llama_get_memory(opened)
+        recurrent = is_recurrent(model)
+        # Where steps are kept short to be exact. With a window, a tile's cells would depend on its run.
+        self.tiles = self.steps.run < TILE and not (recurrent or llama_cpp.llama_model_n_swa(model))
+        memory = llama_cpp.llama_get_memory(self._context)
         assert memory
-        self.slots = kv_cache.Slots(memory, placement.cells, placement.context)
+        self.slots = Slots(memory, placement.cells, placement.context, placement.slots, recurrent)
 
     def advance(self, feed: Feed, ending: Collection[int]) -> dict[int, Logits] | None:
         """Appends tokens to slots, and gives the logits that follow each slot in `ending`.
@@ -57,22 +55,30 @@ class Runtime:
         if sum(map(len, feed.values())) > self.slots.free_cells:
             return None
         last_rows = self._rows.fill(feed, self.slots.lengths, ending)
-        status = llama_cpp.llama_decode(self._context, self._rows.batch)
+        with heard(show_errors=self.on_gpu) as log:
+            status = llama_cpp.llama_decode(self._context, self._rows.batch)
         if status == _NO_MEMORY and self.steps.batch > _LEAST_BATCH:
             self.steps = self.steps.halved()
             _log.warning(f"Memory ran out, so the model now reads {self.steps.batch} tokens at a time.")
             return None
         if status:
-            self.slots.clear()
+            self.close()  # Metal does no more work after a failure, so the next run loads the model again
             cause = "memory ran out" if status == _NO_MEMORY else f"status {status}"
-            raise ModelError(f"llama.cpp could not evaluate a batch ({cause})")
+            raise ModelError(f"llama.cpp could not evaluate a batch ({cause}): {log.cause}")
         for slot, tokens in feed.items():
             self.slots.extend(slot, tokens)
-        shape = (self.vocabulary.size,)
         return {
-            slot: np.ctypeslib.as_array(llama_cpp.llama_get_logits_ith(self._context, row), shape)
+            slot: np.ctypeslib.as_array(
+                llama_cpp.llama_get_logits_ith(self._context, row), self._logits_shape
+            )
             for slot, row in last_rows.items()
         }
+
+    def confirm(self) -> None:
+        """Metal reports a failed step only at the next, so this takes one more."""
+        while self.advance({(slot := self.slots.fork(0, 0, busy=set())): [0]}, [slot]) is None:
+            self.slots.clear()
+        self.slots.forget(slot)
 
 
 class _Rows:
@@ -106,18 +112,31 @@ class _Rows:
         return last_rows
 
 
-def _parameters(placement: Placement, gpu: bool, threads: int) -> llama_cpp.llama_context_params:
-    parameters: llama_cpp.llama_context_params = llama_cpp.llama_context_default_params()
-    parameters.n_ctx, parameters.n_ubatch = placement.cells, placement.steps.batch
-    parameters.n_seq_max = parameters.n_outputs_max = kv_cache.COUNT + 1
-    parameters.n_batch = max(placement.steps.batch, parameters.n_seq_max)
-    parameters.n_threads = parameters.n_threads_batch = threads
-    parameters.op_offload = parameters.offload_kqv = gpu
-    # With these two, sequences share cells and each attends to its own alone.
-    parameters.flash_attn_type = llama_cpp.LLAMA_FLASH_ATTN_TYPE_ENABLED
-    parameters.kv_unified = True
-    parameters.swa_full = True  # a sliding window must keep its early tokens for a prefix to be reused
-    return parameters
+def _open(
+    model: llama_cpp.llama_model_p, name: str, placement: Placement, gpu: bool, threads: int
+) -> tuple[llama_cpp.llama_context_p, Placement]:
+    """With less and less memory, until it fits."""
+    while True:
+        parameters = context_parameters(placement.cells, placement.slots, quantised_kv=placement.quantised_kv)
+        parameters.n_ubatch, parameters.n_batch = (
+            placement.steps.batch,
+            max(placement.steps.batch, placement.slots),
+        )
+        parameters.n_threads = parameters.n_threads_batch = threads
+        parameters.op_offload = parameters.offload_kqv = gpu
+        with heard() as log:
+            if opened := llama_cpp.llama_init_from_model(model, parameters):
+                return opened, placement
+        if placement.cells <= placement.context and placement.steps.batch <= _LEAST_OPENING_BATCH:
+            cure = cure_for(
+                log.cause, "Free some, or choose a smaller profile with --set models.profile=NAME."
+            )
+            raise LocalAgentsError(
+                f"There is not enough memory for {name}, even with room for one call of "
+                f"{placement.context:,} tokens (models.context): {log.cause}. {cure}"
+            )
+        steps = placement.steps.halved() if placement.steps.batch > _LEAST_OPENING_BATCH else placement.steps
+        placement = replace(placement, cells=max(placement.cells // 2, placement.context), steps=steps)
 
 
 def _release(context: llama_cpp.llama_context_p, model: llama_cpp.llama_model_p) -> None:

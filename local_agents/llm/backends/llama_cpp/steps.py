@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
 
+TILE = 64  # from this many tokens a run, a CPU's attention works in tiles, which round differently
+_WORTH_TILING = 512
 _WORTH_A_STEP = 12  # fewer tokens than this do not pay for a pass
 
 
@@ -21,6 +23,14 @@ class StepLimits:
     def halved(self) -> "StepLimits":
         batch = self.batch // 2
         return StepLimits(batch, min(self.run, batch), min(self.ragged, batch))
+
+
+def tiled_length(prompt_length: int) -> int:
+    """How much of a prompt is always read in whole tiles, which is faster and repeats as exactly as none.
+
+    Its last tile or two are not, since that is where calls on the same evidence part.
+    """
+    return (prompt_length // TILE - 1) * TILE if prompt_length >= _WORTH_TILING else 0
 
 
 def plan_step(unread: Mapping[int, int], limits: StepLimits) -> dict[int, int]:

@@ -1,0 +1,1 @@
+"""Models on a running server: Ollama, llama-server, or another that speaks OpenAI's protocol."""
