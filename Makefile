@@ -21,10 +21,24 @@ interval = $(filter --interval=%,$(subst --interval ,--interval=,$(strip $(call 
 window = $(call option,FROM,--from) $(call option,TO,--to)
 profile = $(call option,PROFILE,--set,models.profile=)
 
-.PHONY: help setup tune test lint check-wheel ui bench lock
+# Models on a server need no llama.cpp here, so nothing is compiled or downloaded for them.
+served = $(or $(call given,SERVER),$(findstring server:,$(call given,ARGS)))
+engine = $(if $(or $(served),$(filter ui,$(MAKECMDGOALS))),$(if $(filter-out setup tune doctor ui,$(MAKECMDGOALS)),,--no-engine))
+server = $(call option,SERVER,--set,models.server=) $(call option,MODEL,--set,models.deep=server:) \
+	$(call option,$(if $(call given,QUICK),QUICK,MODEL),--set,models.quick=server:)
+ifneq ($(call given,SERVER),)
+ifeq ($(call given,MODEL)$(call given,STUDY)$(findstring --config,$(call given,ARGS))$(findstring server:,$(call given,ARGS)),)
+$(error SERVER needs the name of one of its models too: add MODEL=NAME)
+endif
+endif
+pull = $(if $(served),,$(BIN)/local-agents models pull $(call option,PROFILE,--profile))
+
+.PHONY: help setup tune doctor test lint check-wheel ui bench lock
 
 help:
 	@echo 'make tune    run a study; refine it with STUDY, DATA, TICKERS, FROM, TO, PROFILE and ARGS'
+	@echo '             SERVER=ADDRESS MODEL=NAME runs it on Ollama or another server, with no compiler'
+	@echo 'make doctor  load and time the models; ARGS=--report also writes a report on the GPU'
 	@echo 'make test    run the tests'
 	@echo 'make ui      browse finished runs in MLflow'
 	@echo 'make lint    check style, types and imports'
@@ -38,13 +52,17 @@ setup:
 	@$(call quote,$(PYTHON)) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' 2>/dev/null \
 		|| { echo $(call quote,$(PYTHON)) 'is missing or is not Python 3.11, 3.12 or 3.13.' \
 			'Install one of those and name it: make setup PYTHON=python3.13' >&2; exit 1; }
-	@$(call quote,$(PYTHON)) -m scripts.bootstrap
+	@$(call quote,$(PYTHON)) -m scripts.bootstrap $(engine)
 
 # The data comes before the models, so that a lack of network shows at once.
 tune: setup
 	@$(if $(call given,DATA),,$(if $(symbols),$(BIN)/local-agents data fetch --missing $(symbols) $(window) $(interval)))
-	@$(BIN)/local-agents models pull $(call option,PROFILE,--profile)
-	@$(BIN)/local-agents tune $(call quoted,STUDY) $(call option,DATA,--data) $(tickers) $(window) $(profile) $(call given,ARGS)
+	@$(pull)
+	@$(BIN)/local-agents tune $(call quoted,STUDY) $(call option,DATA,--data) $(tickers) $(window) $(profile) $(server) $(call given,ARGS)
+
+doctor: setup
+	@$(pull)
+	@$(BIN)/local-agents doctor $(profile) $(server) $(call given,ARGS)
 
 test: setup
 	@$(BIN)/local-agents models pull --profile cpu

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from local_agents.errors import LocalAgentsError
 from scripts import llama_build
-from scripts.llama_build import Backend, Machine, digest
+from scripts.llama_build import Build, Machine, digest
+from scripts.llama_compile import compile_wheel
 
 PYTHON_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 
@@ -23,10 +24,11 @@ def say(message: str) -> None:
 
 
 class Setup:
-    def __init__(self, root: Path, machine: Machine, cpu_only: bool) -> None:
+    def __init__(self, root: Path, machine: Machine, cpu_only: bool, engine: bool = True) -> None:
+        """Without `engine`, llama.cpp is neither compiled nor touched."""
         self._root = root
         self._machine = machine
-        self._cpu_only = cpu_only
+        self._cpu_only, self._engine = cpu_only, engine
         self._venv = root / ".venv"
         self._python = self._venv / "bin" / "python"
         self._stamps = self._venv / "setup-stamps"
@@ -34,16 +36,19 @@ class Setup:
     def run(self) -> None:
         pins = (self._root / "requirements.lock").read_text().splitlines()
         (llama_pin,) = (pin for pin in pins if pin.startswith(f"{llama_build.PACKAGE}=="))
-        version = llama_pin.partition("==")[2]
         self._prepare_environment()
-        backend = llama_build.choose_backend(self._machine, self._cpu_only, self._installed_backend(version))
-        build_needed = self._stamp("llama") != self._build_stamp(version, backend)
-        if build_needed and not llama_build.find_wheel(self._wheel_folder(version, backend)):
+        build = self._needed_build(llama_pin.partition("==")[2]) if self._engine else None
+        if build and not build.wheel:
             llama_build.require_compiler()  # before the minutes that the packages take
         self._install_packages([pin for pin in pins if pin != llama_pin])
-        if build_needed:
-            self._install_llama(version, backend)
+        if build:
+            self._install_llama(build)
         self._install_project()
+
+    def _needed_build(self, version: str) -> Build | None:
+        installed = Build.from_stamp(self._stamp("llama") or "")
+        wanted = llama_build.choose_build(version, self._machine, self._cpu_only, installed)
+        return None if wanted == installed else wanted
 
     def _prepare_environment(self) -> None:
         wanted = f"Python {PYTHON_VERSION} in {self._root}"  # an environment does not survive being moved
@@ -78,16 +83,16 @@ class Setup:
             requirements.write_text("\n".join(pins))
             self._pip_install("--requirement", str(requirements))
 
-    def _install_llama(self, version: str, backend: Backend) -> None:
-        folder = self._wheel_folder(version, backend)
-        wheel = llama_build.find_wheel(folder)
-        if wheel is None:
-            say(f"Compiling llama.cpp for {backend} (about 10 minutes on two cores, longer for CUDA)")
-            wheel = llama_build.build_wheel(self._python, version, backend, self._machine, folder)
-        stamp = self._build_stamp(version, backend)
-        with self._step("llama", stamp, f"Installing llama.cpp for {backend} from {folder}"):
+    def _install_llama(self, build: Build) -> None:
+        if (wheel := build.wheel) is None:
+            target = " ".join([build.backend, *(f"sm_{each}" for each in build.architectures)])
+            say(f"Compiling llama.cpp for {target}. If this is interrupted, the next make goes on with it.")
+            wheel = compile_wheel(self._python, build, say)
+        with self._step(
+            "llama", build.stamp, f"Installing llama.cpp for {build.backend} from {build.folder}"
+        ):
             self._pip_install("--force-reinstall", str(wheel))
-            llama_build.verify_build(self._python, backend, wheel)
+            llama_build.verify_build(self._python, build.backend, wheel)
 
     def _install_project(self) -> None:
         project = tomllib.loads((self._root / "pyproject.toml").read_text())["project"]
@@ -96,16 +101,6 @@ class Setup:
             return
         with self._step("project", wanted, "Installing the local-agents command"):
             self._pip_install("--editable", str(self._root))
-
-    def _installed_backend(self, version: str) -> Backend | None:
-        stamp = self._stamp("llama")
-        return next((backend for backend in Backend if stamp == self._build_stamp(version, backend)), None)
-
-    def _build_stamp(self, version: str, backend: Backend) -> str:
-        return f"{version} {backend} {self._machine.processor}"
-
-    def _wheel_folder(self, version: str, backend: Backend) -> Path:
-        return llama_build.wheel_folder(version, backend, self._machine)
 
     def _pip_install(self, *arguments: str) -> None:
         options = ["--quiet", "--quiet", "--no-deps", "--disable-pip-version-check"]  # errors only
@@ -138,7 +133,7 @@ def main() -> int:
     try:
         with script.open() as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # a second make in this clone waits for the first one's set-up
-            Setup(script.parent.parent, Machine.detect(), cpu_only).run()
+            Setup(script.parent.parent, Machine.detect(), cpu_only, "--no-engine" not in sys.argv).run()
     except (LocalAgentsError, OSError) as error:
         say(str(error))
         return 1

@@ -6,27 +6,38 @@ import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
 from local_agents.errors import LocalAgentsError
-from scripts import bootstrap, llama_build
-from scripts.llama_build import Backend, Machine, choose_backend
+from scripts import bootstrap, llama_build, llama_compile
+from scripts.llama_build import Backend, Build, Machine, Toolkit, choose_build
 
 ROOT = Path(__file__).parent.parent
-PLAIN = Machine(apple_silicon=False, gpu_visible=False, nvidia_driver=False, nvcc=None, processor="avx2")
-TOOLKIT_ONLY = dataclasses.replace(PLAIN, nvcc="nvcc")
-GPU_ONLY = dataclasses.replace(PLAIN, gpu_visible=True, nvidia_driver=True)
-WORKSTATION = dataclasses.replace(GPU_ONLY, nvcc="nvcc")
-MAC = dataclasses.replace(PLAIN, apple_silicon=True, gpu_visible=True)
+OLD, NEW = (
+    Toolkit("/usr/bin/nvcc", "12.0", frozenset({"89"})),
+    Toolkit("nvcc", "12.8", frozenset({"89", "120"})),
+)
+PLAIN = Machine(apple_silicon=False, architectures=(), nvidia_driver=False, toolkits=(), processor="avx2")
+TOOLKIT_ONLY = dataclasses.replace(PLAIN, toolkits=(OLD,))
+GPU_ONLY = dataclasses.replace(PLAIN, architectures=("89",), nvidia_driver=True)
+WORKSTATION = dataclasses.replace(GPU_ONLY, toolkits=(OLD, NEW))
+NEW_CARD = dataclasses.replace(WORKSTATION, architectures=("120",))
+MAC = dataclasses.replace(PLAIN, apple_silicon=True)
 
-# Stands in for the environment's Python: it logs pip's work, and fails when a file tells it to.
+# Stands in for each environment's Python: it logs pip's work, and fails when a file tells it to.
 FAKE_PYTHON = r"""#!/bin/sh
-cd "$(dirname "$0")/../.."
+cd "$CLONE"
 case "$*" in
   *llama_supports_gpu_offload*) if [ -e no-offload ]; then echo False; else echo True; fi; exit ;;
+  *"-m venv"*) mkdir -p "$3/bin"; cp "$0" "$3/bin/python"; exit ;;
+  *ninja) exit ;;
+  *download*) mkdir -p source; tar czf "${12}/source.tar.gz" source; echo >> downloads; exit ;;
   *--requirement*) step=packages ;;
-  *--no-cache-dir*--wheel-dir*) step=compile; echo "$CMAKE_ARGS" > "$9/llama.whl" ;;
+  *--no-cache-dir*--wheel-dir*)
+    step=compile; echo "[7/9] Building"; echo "a.cu(1): error: no luck"
+    mkdir -p "$9"; echo "$CMAKE_ARGS $CUDACXX" > "$9/llama.whl" ;;
   *llama.whl) step=llama ;;
   *--editable*) step=project ;;
 esac
@@ -50,6 +61,7 @@ def clone(tmp_path, monkeypatch):
     monkeypatch.setattr(bootstrap.venv, "create", create)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("CXX", "echo")
+    monkeypatch.delenv("CMAKE_ARGS", raising=False)
     root = tmp_path / "clone"
     root.mkdir()
     (root / "requirements.lock").write_text("llama-cpp-python==0.3.38\nnumpy==2.4.6\n")
@@ -57,10 +69,11 @@ def clone(tmp_path, monkeypatch):
     return root
 
 
-def set_up(root, machine=PLAIN, cpu_only=False):
+def set_up(root, machine=PLAIN, cpu_only=False, engine=True):
     """The steps that one set-up takes."""
     (root / "log").write_text("")
-    bootstrap.Setup(root, machine, cpu_only).run()
+    with patch.dict(os.environ, CLONE=str(root)):
+        bootstrap.Setup(root, machine, cpu_only, engine).run()
     return (root / "log").read_text().split()
 
 
@@ -80,13 +93,31 @@ def set_up(root, machine=PLAIN, cpu_only=False):
     ],
 )
 def test_the_back_end_follows_the_machine(machine, cpu_only, installed, expected):
-    assert choose_backend(machine, cpu_only, installed) is expected
+    built = installed and Build("1", installed, "avx2", architectures=("89",) * (installed is Backend.CUDA))
+    assert choose_build("1", machine, cpu_only, built).backend is expected
 
 
-@pytest.mark.parametrize("installed", [None, Backend.CPU])
-def test_a_gpu_without_a_toolkit_stops_set_up(installed):
-    with pytest.raises(LocalAgentsError, match=r"nvcc.*DEVICE=cpu"):
-        choose_backend(GPU_ONLY, False, installed)
+@pytest.mark.parametrize(
+    ("machine", "cause"),
+    [
+        (GPU_ONLY, "nvcc. was not found"),
+        (dataclasses.replace(NEW_CARD, toolkits=(OLD,)), r"sm_120.*\(12.0\)"),
+    ],
+)
+def test_a_gpu_without_a_toolkit_for_it_stops_set_up(machine, cause):
+    with pytest.raises(LocalAgentsError, match=f"{cause}.*SERVER=ADDRESS.*DEVICE=cpu"):
+        choose_build("1", machine, False, Build("1", Backend.CPU, "avx2"))
+
+
+def test_every_nvcc_is_asked_what_it_can_compile_for(tmp_path, monkeypatch):
+    for folder, last in (("bin", 89), ("cuda-13/bin", 120)):
+        write_program(tmp_path / folder / "nvcc", f"#!/bin/sh\necho compute_75 compute_{last}")
+    write_program(tmp_path / "bin/nvidia-smi", "#!/bin/sh\necho '0, GPU-a, 32607, 12.0, RTX 5090'")
+    monkeypatch.setattr(llama_build, "_TOOLKITS", [tmp_path])
+    for name in ("CUDACXX", "CUDA_HOME", "CUDA_VISIBLE_DEVICES"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    assert choose_build("1", Machine.detect(), False, None).nvcc == str(tmp_path / "cuda-13/bin/nvcc")
 
 
 def test_the_second_set_up_does_and_says_nothing(clone, capsys):
@@ -106,12 +137,15 @@ def test_a_changed_pin_redoes_only_its_step(clone, old, new, steps):
     assert set_up(clone) == steps
 
 
-def test_a_failed_set_up_resumes(clone):
+def test_a_failed_set_up_resumes(clone, monkeypatch, capsys):
+    monkeypatch.setattr(llama_compile, "_SECONDS_BETWEEN_LINES", 0)
     (clone / "fail-compile").touch()
-    with pytest.raises(LocalAgentsError, match="could not be built"):
+    with pytest.raises(LocalAgentsError, match=r"could not be built for CPU:\n.*error: no luck"):
         set_up(clone)
     (clone / "fail-compile").unlink()
     assert set_up(clone) == ["compile", "llama", "project"]
+    assert (clone / "downloads").read_text() == "\n"
+    assert "7 of 9 files compiled" in capsys.readouterr().err
 
 
 def test_a_copy_gets_its_own_environment_without_compiling(clone, tmp_path, monkeypatch):
@@ -130,8 +164,24 @@ def test_switching_devices_builds_for_the_gpu_once(clone):
     assert set_up(clone, WORKSTATION) == ["compile", "llama"]
     assert set_up(clone, WORKSTATION, cpu_only=True) == []
     assert set_up(clone, WORKSTATION) == []
-    wheel = llama_build.find_wheel(llama_build.wheel_folder("0.3.38", Backend.CUDA, WORKSTATION))
-    assert wheel.read_text().split() == ["-DLLAVA_BUILD=OFF", "-DGGML_CUDA=ON", "-DGGML_METAL=OFF"]
+
+
+def test_a_new_card_a_new_toolkit_or_the_users_own_flags_make_a_new_build(clone, monkeypatch):
+    set_up(clone, WORKSTATION)
+    assert set_up(clone, NEW_CARD) == ["compile", "llama"]
+    assert set_up(clone, dataclasses.replace(WORKSTATION, toolkits=(NEW,))) == ["compile", "llama"]
+    monkeypatch.setenv("CMAKE_ARGS", "-DMINE=1")
+    assert set_up(clone, NEW_CARD) == ["compile", "llama"]
+    assert choose_build("0.3.38", NEW_CARD, False, None).wheel.read_text().split()[1:] == [
+        *("-DGGML_CUDA=ON", "-DGGML_METAL=OFF", "-DCMAKE_CUDA_ARCHITECTURES=120-real", "-DMINE=1", "nvcc")
+    ]
+    monkeypatch.delenv("CMAKE_ARGS")
+    assert set_up(clone, NEW_CARD) == []
+
+
+def test_a_user_with_a_server_needs_no_compiler_or_toolkit(clone, monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    assert set_up(clone, GPU_ONLY, engine=False) == ["packages", "project"]
 
 
 def test_a_cpu_only_build_beside_a_gpu_stops_every_set_up(clone):
@@ -203,7 +253,11 @@ def test_make_ignores_a_stray_environment(make):
 
 @pytest.mark.parametrize(
     ("argument", "message"),
-    [("PYTHON=false", "not Python 3.11, 3.12 or 3.13"), ("DEVICE=tpu", "DEVICE can only be cpu")],
+    [
+        ("PYTHON=false", "not Python 3.11, 3.12 or 3.13"),
+        ("DEVICE=tpu", "DEVICE can only be cpu"),
+        ("SERVER=http://127.0.0.1:1", "add MODEL=NAME"),
+    ],
 )
 def test_make_explains_a_bad_choice(make, argument, message):
     result = make("tune", argument)
@@ -223,3 +277,29 @@ def test_make_tune_runs_no_study_after_a_failed_fetch(make, tmp_path):
     write_program(tmp_path / ".venv/bin/local-agents", '#!/bin/sh\necho "$1"; test "$1" != data\n')
     result = make("tune", "TICKERS=AAPL AMZN")
     assert (result.returncode, result.stdout) == (2, "data\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "flags"),
+    [
+        (
+            ["SERVER=http://127.0.0.1:1", "MODEL=big:8b", "QUICK=small"],
+            "--set|models.server=http://127.0.0.1:1|--set|models.deep=server:big:8b|--set|models.quick=server:small",
+        ),
+        (["ARGS=--set models.deep=server:big"], "--set|models.deep=server:big"),
+    ],
+)
+def test_make_tune_on_a_server_compiles_and_pulls_nothing(make, tmp_path, arguments, flags):
+    write_program(tmp_path / ".venv/bin/python", '#!/bin/sh\ntest "$1" = -c || echo "$@"\n')
+    assert make("tune", *arguments).stdout.splitlines() == [
+        "-m scripts.bootstrap --no-engine",
+        f":tune|{flags}",
+    ]
+
+
+def test_amx_is_left_out_where_the_processor_has_it(monkeypatch):
+    for features, left_out in (("avx2", False), ("avx2 amx_int8", True)):
+        monkeypatch.setattr(llama_build, "_cpu_features", lambda features=features: features)
+        assert (
+            "-U__AMX_INT8__" in choose_build("1", Machine.detect(), True, None).cmake_arguments
+        ) == left_out
