@@ -33,6 +33,10 @@ class Settings(DeskSettings):
     def with_models(self, models: ModelSettings) -> Self:
         return self.model_copy(update={"models": models})
 
+    def that_affect_results(self) -> Table:
+        """Where a server is and how hard it is driven change no reply: its models are known by digest."""
+        return self.model_dump(mode="json", exclude={"models": {"server", "parallel", "timeout"}})
+
 
 def read_config(path: Path | None) -> Table:
     """Checked on its own, so that an error names the file."""

@@ -154,7 +154,7 @@ def seconds_a_call(folder: Path, digests: Mapping[str, str]) -> float | None:
 
 
 def _settings_params(provenance: Provenance, settings: Settings) -> dict[str, object]:
-    values = settings.model_dump(mode="json")
+    values = settings.that_affect_results()
     values["desk"]["aliases"] = str(values["desk"]["aliases"])  # a ticker such as ^GSPC is no MLflow key
     return {
         key: value

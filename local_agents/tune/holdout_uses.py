@@ -40,7 +40,7 @@ class HoldoutUses:
     def add_backtest(self, market: Market, run: Backtest, settings_by_fold: Sequence[Settings]) -> int:
         """The same settings with the same returns are the same use, whichever command shows them."""
         shown = [
-            (settings.model_dump(mode="json"), fold.simulation.returns.round(10).tolist())
+            (settings.that_affect_results(), fold.simulation.returns.round(10).tolist())
             for fold, settings in zip(run.folds, settings_by_fold, strict=True)
         ]
         return self.add(market, run.window, shown)

@@ -114,7 +114,8 @@ class Study:
         parts = [
             plan.name,
             plan.definition.model_dump(mode="json", exclude=window),
-            *(part.model_dump(mode="json") for part in (self.base, *plan.splits, self.provenance)),
+            self.base.that_affect_results(),
+            *(part.model_dump(mode="json") for part in (*plan.splits, self.provenance)),
             *(Roster(each).digest for each in desks),
             version("local-agents"),
             # The hash of the bars does not settle these: a later bar turns a delisting into a gap.
