@@ -22,13 +22,19 @@ window = $(call option,FROM,--from) $(call option,TO,--to)
 profile = $(call option,PROFILE,--set,models.profile=)
 
 # Models on a server need no llama.cpp here, so nothing is compiled or downloaded for them.
-served = $(or $(call given,SERVER),$(findstring server:,$(call given,ARGS)))
+served = $(or $(call given,SERVER),$(call given,MODEL),$(findstring server:,$(call given,ARGS)))
 engine = $(if $(or $(served),$(filter ui,$(MAKECMDGOALS))),$(if $(filter-out setup tune doctor ui,$(MAKECMDGOALS)),,--no-engine))
-server = $(call option,SERVER,--set,models.server=) $(call option,MODEL,--set,models.deep=server:) \
-	$(call option,$(if $(call given,QUICK),QUICK,MODEL),--set,models.quick=server:)
+on_server = $(if $(2),--set $(call quote,models.$(1)=server:$(patsubst server:%,%,$(2))))
+server = $(call option,SERVER,--set,models.server=) $(call on_server,deep,$(call given,MODEL)) \
+	$(call on_server,quick,$(or $(call given,QUICK),$(call given,MODEL)))
+may_be_set = $(call given,STUDY)$(findstring --config,$(call given,ARGS))$(findstring $(1),$(call given,ARGS))
 ifneq ($(call given,SERVER),)
-ifeq ($(call given,MODEL)$(call given,STUDY)$(findstring --config,$(call given,ARGS))$(findstring server:,$(call given,ARGS)),)
+ifeq ($(call given,MODEL)$(call may_be_set,server:),)
 $(error SERVER needs the name of one of its models too: add MODEL=NAME)
+endif
+else ifneq ($(call given,MODEL)$(call given,QUICK),)
+ifeq ($(call may_be_set,models.server),)
+$(error MODEL and QUICK name models on a server: add SERVER=ADDRESS. For the built-in engine, use PROFILE=NAME)
 endif
 endif
 pull = $(if $(served),,$(BIN)/local-agents models pull $(call option,PROFILE,--profile))

@@ -257,6 +257,8 @@ def test_make_ignores_a_stray_environment(make):
         ("PYTHON=false", "not Python 3.11, 3.12 or 3.13"),
         ("DEVICE=tpu", "DEVICE can only be cpu"),
         ("SERVER=http://127.0.0.1:1", "add MODEL=NAME"),
+        ("MODEL=qwen3:8b", "add SERVER=ADDRESS"),
+        ("QUICK=qwen3:4b", "add SERVER=ADDRESS"),
     ],
 )
 def test_make_explains_a_bad_choice(make, argument, message):
@@ -285,6 +287,10 @@ def test_make_tune_runs_no_study_after_a_failed_fetch(make, tmp_path):
         (
             ["SERVER=http://127.0.0.1:1", "MODEL=big:8b", "QUICK=small"],
             "--set|models.server=http://127.0.0.1:1|--set|models.deep=server:big:8b|--set|models.quick=server:small",
+        ),
+        (
+            ["MODEL=server:big", "ARGS=--config server.toml"],
+            "--set|models.deep=server:big|--set|models.quick=server:big|--config|server.toml",
         ),
         (["ARGS=--set models.deep=server:big"], "--set|models.deep=server:big"),
     ],

@@ -39,8 +39,8 @@ class ModelPool:
     ) -> None:
         profile = choose_profile(settings)
         self._cluster = Cluster(cluster) if cluster else None
-        if profile.server and profile.on_engine == profile.models:
-            _log.info("models.server is not used, since neither model is named as in server:NAME.")
+        if profile.idle_server_notice:
+            _log.info(profile.idle_server_notice)
         if profile.on_engine and not profile.gpu and settings.profile is None and not cpu_only():
             _log.info(f"Running on the CPU. {why_cpu(settings)}")
         opened = {name: open_model(name, profile, self._cluster) for name in profile.models}

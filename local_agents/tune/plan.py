@@ -15,7 +15,7 @@ from local_agents.errors import BadInputError
 from local_agents.ingest.importer import import_folder
 from local_agents.ingest.summary import report_import, require_whole
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
-from local_agents.llm.model_files.profiles import choose_profile
+from local_agents.llm.model_files.profiles import Profile, choose_profile
 from local_agents.market.bar_times import days_of
 from local_agents.market.calendar.intervals import DAILY, Interval
 from local_agents.market.kinds import Kind
@@ -36,6 +36,7 @@ from local_agents.tune.definition import (
 )
 
 _log = logging.getLogger(__name__)
+_CHOOSE_A_MODEL = ("routing.", "coordinator.escalate")
 
 
 @dataclass(frozen=True)
@@ -92,9 +93,11 @@ class StudyPlan:
 
 def plan_study(store: MarketStore, request: StudyRequest) -> StudyPlan:
     started, asked = monotonic(), merged(request.config, request.pinned)
-    path = request.definition or built_in_study(gpu=choose_profile(validated(Settings, asked).models).gpu)
+    path = request.definition or built_in_study(gpu=_profile(asked).gpu)
     written = read_definition(path)
     space = {key: choices for key, choices in written.space.items() if key not in flattened(request.pinned)}
+    if request.definition is None and _has_one_served_model(_profile(asked)):
+        space = {key: choices for key, choices in space.items() if not key.startswith(_CHOOSE_A_MODEL)}
     definition = validated(
         StudyDefinition, written.model_dump(by_alias=True) | request.changes | {"space": space}
     )
@@ -117,6 +120,15 @@ def plan_study(store: MarketStore, request: StudyRequest) -> StudyPlan:
                 NamedStrategy(strategy=BUY_AND_HOLD).backtest(market, part, settings)
     learn = request.learn_coordinator
     return StudyPlan(path.stem, definition, settings, market, splits, request.budget, learn, started)
+
+
+def _profile(asked: Table) -> Profile:
+    return choose_profile(validated(Settings, asked).models)
+
+
+def _has_one_served_model(profile: Profile) -> bool:
+    """Not one on the engine too: the space names a study's folder, and stored studies must resume."""
+    return len(profile.models) == 1 and not profile.on_engine
 
 
 def _load_market(store: MarketStore, definition: StudyDefinition, request: StudyRequest) -> Market:

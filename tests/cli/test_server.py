@@ -7,6 +7,8 @@ from functools import partial
 import pytest
 
 from local_agents.llm.opener import open_model
+from local_agents.market.store.market_store import MarketStore
+from local_agents.tune.plan import StudyRequest, plan_study
 from tests.conftest import ROOT
 from tests.llm.test_server import server  # noqa: F401
 
@@ -59,6 +61,36 @@ def test_its_calls_are_not_pruned_as_those_of_a_model_that_is_gone(served):
     served("decide SIM-A")
     served("cache prune --uninstalled")
     assert served("decide SIM-A --json").json["usage"]["computed_calls"] == 0
+
+
+def test_a_study_resumes_when_its_server_is_reached_another_way(cli, served, flags, home):
+    line = "tune --trials 1 --tickers SIM-A --json"
+    first = served(line)
+    uses = sorted(home.glob("data/looks/*.json"))
+    flags = flags.replace(" --set models.quick", "/v1 --set models.quick")
+    again = cli(f"{line} {flags} --set models.parallel=2 --set models.timeout=99", opener=open_model)
+    assert (first.status, again.status) == (0, 0) and "from an earlier run" in again.err
+    assert again.json["run_id"] == first.json["run_id"]
+    assert uses and sorted(home.glob("data/looks/*.json")) == uses
+
+
+@pytest.mark.parametrize(("deep", "routes"), [("server:tiny", False), ("server:other", True)])
+def test_the_default_study_chooses_between_models_only_if_there_are_two(tmp_path, deep, routes):
+    models = {"profile": "gpu-8gb", "quick": "server:tiny", "deep": deep}
+    plan = plan_study(MarketStore(tmp_path / "market.db"), StudyRequest(config={"models": models}))
+    assert ("routing.debate" in plan.definition.space) == routes
+    assert ("coordinator.escalate" in plan.definition.space) == routes
+    assert "debate.rounds" in plan.definition.space
+
+
+def test_a_report_is_all_that_doctor_leaves(served, tmp_path):
+    assert served(f"doctor --report {tmp_path}/sent/report.json").status == 0
+    assert [path.name for path in (tmp_path / "sent").iterdir()] == ["report.json"]
+
+
+def test_advice_suits_where_the_models_are(served, cli, server):  # noqa: F811
+    assert "models pull" not in served("models list").out
+    assert "models.server is not used" in cli(f"doctor --set models.server={server.address}").out
 
 
 def test_a_study_needs_no_llama_cpp(home, flags):

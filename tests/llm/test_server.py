@@ -52,6 +52,8 @@ def test_a_wrong_name_address_or_lack_of_one_is_explained(server, tmp_path):
         server.open(tmp_path, "server:tinny")
     with pytest.raises(BadInputError, match="Give its address"):
         server.open(tmp_path, server=None)
+    with pytest.raises(BadInputError, match="without an endpoint's path"):
+        server.open(tmp_path, server=f"{server.address}/v1/chat/completions")
     assert server.open(tmp_path, server=f"{server.address}/v1/").info.name == "server:tiny"
     server.close()
     with pytest.raises(BadInputError, match="does not answer"):

@@ -24,14 +24,16 @@ def register(commands: Commands) -> None:
 def _doctor(arguments: Namespace, context: Context) -> Output:
     from local_agents.llm.model_files.doctor import diagnose
     from local_agents.llm.model_files.gpu_report import examine_device, without_paths
-    from local_agents.storage import write_whole
+    from local_agents.storage import explained
 
     workspace = context.workspace
     found = diagnose(workspace.library, context.settings.models, workspace.open_model)
     report = examine_device(found, workspace.open_model) if arguments.report else {}
     document = asdict(found) | report | {"profile": found.profile.model_dump()}
     if arguments.report:
-        write_whole(arguments.report, without_paths(json.dumps(document, indent=1)))
+        with explained(str(arguments.report)):  # written plainly, to leave no lock file in the user's folder
+            arguments.report.parent.mkdir(parents=True, exist_ok=True)
+            arguments.report.write_text(without_paths(json.dumps(document, indent=1)), encoding="utf-8")
     gpus = ["{name}, {free_gb:.1f} of {total_gb:.1f} GiB free".format_map(gpu) for gpu in found.gpus]
     placed = {
         name: (each.gpu_layers, each.cells, each.steps.batch, each.sequences)

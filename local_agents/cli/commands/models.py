@@ -60,10 +60,9 @@ def _list(_: Namespace, context: Context) -> Output:
     profile = choose_profile(context.settings.models)
     rows = [(each.name, each.size / 1e9, each.sha256[:12], each.path) for each in installed]
     notice = small_model_notice(profile)
+    lack = "No models. Run `local-agents models pull`." if profile.on_engine else None
     text = paragraphs(
-        table(("name", "GB", "sha256", "file"), rows)
-        if rows
-        else "No models. Run `local-agents models pull`.",
+        table(("name", "GB", "sha256", "file"), rows) if rows else lack,
         f"Profile {profile.name}: quick is {profile.quick}, deep is {profile.deep}.",
         notice,
     )

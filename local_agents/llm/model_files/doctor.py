@@ -31,6 +31,7 @@ def diagnose(
     library: ModelLibrary, settings: ModelSettings, open_model: Callable[[str, Profile], Model]
 ) -> Diagnosis:
     found = Diagnosis(profile := choose_profile(settings))
+    found.notes += filter(None, [profile.idle_server_notice])
     engine_works = bool(profile.on_engine) and _check_engine(found, settings)
     footprints, loaded = {}, []  # the first model stays loaded beside the second, as in a run
     for name in profile.models:

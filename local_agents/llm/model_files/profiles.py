@@ -40,6 +40,12 @@ class Profile(Frozen):
         """The models that the built-in engine runs."""
         return [name for name in self.models if not name.startswith(ON_SERVER)]
 
+    @property
+    def idle_server_notice(self) -> str | None:
+        if self.server and self.on_engine == self.models:
+            return "models.server is not used, since neither model is named as in server:NAME."
+        return None
+
 
 CPU = Profile(name="cpu", quick="smollm2-135m", deep="smollm2-360m", exact=True)
 # Each with the least GPU memory, in GiB, for which it is the default. Cards report a little under their

@@ -143,7 +143,13 @@ class ServerModel:
             await answer(connection, dialect, Score("Is snow white? Answer yes or no.", "", ("no", "yes")))
 
     async def _find_dialect(self, connection: Connection) -> Dialect:
-        listed, asked = await listed_models(connection), self._spec.removeprefix(ON_SERVER)
+        try:
+            listed, asked = await listed_models(connection), self._spec.removeprefix(ON_SERVER)
+        except RefusedError as error:
+            raise BadInputError(
+                f"{self._address}/v1/models lists no models ({error.said}). Give the server's address "
+                "without an endpoint's path, as in http://127.0.0.1:11434."
+            ) from None
         known = [name for name in (asked, f"{asked}:latest", f"{asked}.gguf") if name in listed]
         known += [name for name, each in listed.items() if asked in (each.get("aliases") or ())]
         if not known:
