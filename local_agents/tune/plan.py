@@ -15,7 +15,7 @@ from local_agents.errors import BadInputError
 from local_agents.ingest.importer import import_folder
 from local_agents.ingest.summary import report_import, require_whole
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
-from local_agents.llm.model_files.profiles import Profile, choose_profile
+from local_agents.llm.model_files.profiles import choose_profile
 from local_agents.market.bar_times import days_of
 from local_agents.market.calendar.intervals import DAILY, Interval
 from local_agents.market.kinds import Kind
@@ -93,11 +93,9 @@ class StudyPlan:
 
 def plan_study(store: MarketStore, request: StudyRequest) -> StudyPlan:
     started, asked = monotonic(), merged(request.config, request.pinned)
-    path = request.definition or built_in_study(gpu=_profile(asked).gpu)
-    written = read_definition(path)
-    space = {key: choices for key, choices in written.space.items() if key not in flattened(request.pinned)}
-    if request.definition is None and _has_one_served_model(_profile(asked)):
-        space = {key: choices for key, choices in space.items() if not key.startswith(_CHOOSE_A_MODEL)}
+    path, idle = (request.definition, ()) if request.definition else _default_study(asked)
+    written, pinned = read_definition(path), flattened(request.pinned)
+    space = {key: each for key, each in written.space.items() if not (key in pinned or key.startswith(idle))}
     definition = validated(
         StudyDefinition, written.model_dump(by_alias=True) | request.changes | {"space": space}
     )
@@ -122,13 +120,12 @@ def plan_study(store: MarketStore, request: StudyRequest) -> StudyPlan:
     return StudyPlan(path.stem, definition, settings, market, splits, request.budget, learn, started)
 
 
-def _profile(asked: Table) -> Profile:
-    return choose_profile(validated(Settings, asked).models)
-
-
-def _has_one_served_model(profile: Profile) -> bool:
-    """Not one on the engine too: the space names a study's folder, and stored studies must resume."""
-    return len(profile.models) == 1 and not profile.on_engine
+def _default_study(asked: Table) -> tuple[Path, tuple[str, ...]]:
+    """Its file, and the starts of the keys that it need not search."""
+    profile = choose_profile(validated(Settings, asked).models)
+    # Not for one model on the engine: the space names a study's folder, and stored studies must resume.
+    one_served = len(profile.models) == 1 and not profile.on_engine
+    return built_in_study(gpu=profile.gpu), _CHOOSE_A_MODEL if one_served else ()
 
 
 def _load_market(store: MarketStore, definition: StudyDefinition, request: StudyRequest) -> Market:
