@@ -81,7 +81,7 @@ class Client:
             reply = await self._score(question.call(prompt, wording, think))
             tokens += reply.nominal_tokens
             if -math.inf not in reply.log_probabilities:
-                log_odds = _log_odds(reply)
+                log_odds = reply.log_odds
                 return Scored(calibration.probability(log_odds), log_odds, tokens, reply.thought)
         if len(faults) == len(self._wordings):
             raise self._unfit(question.name, faults[0])
@@ -142,7 +142,7 @@ class Client:
         replies = await asyncio.gather(*map(self._score, calls))
         if fault := _fault(replies, " and ".join(question.labels)):
             return fault
-        return Calibration.fit([_log_odds(reply) for reply in replies], [due for _, due in question.anchors])
+        return Calibration.fit([reply.log_odds for reply in replies], [due for _, due in question.anchors])
 
     def _unfit(self, question: str, fault: str) -> BadInputError:
         return BadInputError(
@@ -161,8 +161,3 @@ def _fault(anchors: Sequence[Reply], labels: str) -> str | None:
         return _UNLISTED.format(labels)
     mass = max(sum(map(math.exp, reply.log_probabilities)) for reply in anchors)
     return f"it gives {labels} at most {mass:.3%} of its probability" if mass < _LEAST_LABEL_MASS else None
-
-
-def _log_odds(reply: Reply) -> float:
-    first, second = reply.log_probabilities
-    return second - first

@@ -70,6 +70,12 @@ class Reply:
     cached: bool = False
     thought: str = ""
 
+    @property
+    def log_odds(self) -> float:
+        """Of the second of two labels."""
+        first, second = self.log_probabilities
+        return second - first
+
 
 @dataclass(frozen=True)
 class Failure:

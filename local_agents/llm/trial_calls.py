@@ -45,11 +45,8 @@ def time_calls(model: Model) -> Speed:
 def largest_gap(model: Model, other: Model) -> float:
     """Between their log-odds on the same questions."""
     calls = [_tone(model, f"Sales {move} in the quarter, and so did profit.") for move in _MOVES]
-    first, second = (
-        [reply.log_probabilities[1] - reply.log_probabilities[0] for reply in _replies(each, calls)]
-        for each in (model, other)
-    )
-    return max(abs(one - another) for one, another in zip(first, second, strict=True))
+    pairs = zip(_replies(model, calls), _replies(other, calls), strict=True)
+    return max(abs(one.log_odds - another.log_odds) for one, another in pairs)
 
 
 def _tone(model: Model, text: str) -> Score:
