@@ -11,6 +11,7 @@ from pathlib import Path
 from time import monotonic
 
 from local_agents.errors import LocalAgentsError
+from local_agents.llm.model_files.hardware import system_memory_gb
 from scripts.llama_build import PACKAGE, Backend, Build
 
 # pip's own build environment is new each time, which would make CMake start again.
@@ -18,7 +19,7 @@ _TOOLS = ("scikit-build-core", "cmake", "ninja")
 _STEP = re.compile(r"\s*\[(\d+)/(\d+)\] ")  # Ninja's count of files
 _SECONDS_BETWEEN_LINES = 20
 _QUOTED_LINES = 15
-_BYTES_A_JOB = 2 * 2**30  # nvcc's largest files need this much
+_GB_A_JOB = 2  # nvcc's largest files need this much
 
 
 def compile_wheel(python: Path, build: Build, say: Callable[[str], None]) -> Path:
@@ -29,7 +30,7 @@ def compile_wheel(python: Path, build: Build, say: Callable[[str], None]) -> Pat
             return wheel
         work = build.folder / "unfinished"
         if not (work / "ready").exists():
-            _prepare(python, build, work)
+            fetch_source(python, build.version, work)
         _compile(build, work, say)
         (wheel,) = (work / "wheel").glob("*.whl")
         wheel = wheel.replace(build.folder / wheel.name)
@@ -37,7 +38,8 @@ def compile_wheel(python: Path, build: Build, say: Callable[[str], None]) -> Pat
         return wheel
 
 
-def _prepare(python: Path, build: Build, work: Path) -> None:
+def fetch_source(python: Path, version: str, work: Path) -> None:
+    """Replaces all in `work` with the folders `source` and `tools`, and last the file `ready`."""
     shutil.rmtree(work, ignore_errors=True)
     pip = [
         work / "tools" / "bin" / "python",
@@ -51,7 +53,7 @@ def _prepare(python: Path, build: Build, work: Path) -> None:
     for command in (
         [python, "-m", "venv", work / "tools"],
         [*pip, "install", *_TOOLS],
-        [*pip, "download", *source_only, f"{PACKAGE}=={build.version}"],
+        [*pip, "download", *source_only, f"{PACKAGE}=={version}"],
     ):
         if subprocess.run(list(map(str, command)), stdout=2, check=False).returncode:
             raise LocalAgentsError(
@@ -124,5 +126,4 @@ def _failure(build: Build, log: Path) -> str:
 
 
 def _jobs() -> int:
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return max(min(os.cpu_count() or 1, memory // _BYTES_A_JOB), 1)
+    return max(min(os.cpu_count() or 1, int(system_memory_gb() // _GB_A_JOB)), 1)

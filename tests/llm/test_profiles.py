@@ -70,14 +70,14 @@ def test_the_cpu_is_never_chosen_without_a_reason(nvidia_smi, monkeypatch, tmp_p
 
 def test_a_card_that_shares_the_machines_memory_counts(nvidia_smi, monkeypatch):
     nvidia_smi("echo '0, GPU-aaaa, [N/A], 12.1, NVIDIA GB10'")
-    monkeypatch.setattr(hardware, "_system_memory_gb", lambda: 120)
+    monkeypatch.setattr(hardware, "system_memory_gb", lambda: 120)
     assert survey().cards == (Card("NVIDIA GB10", 90, "121"),)
 
 
 @pytest.mark.parametrize(("total", "expected"), [(24, 16), (64, 48)])
 def test_metal_gets_a_share_of_memory(monkeypatch, total, expected):
     monkeypatch.setattr(hardware, "is_apple_silicon", lambda: True)
-    monkeypatch.setattr(hardware, "_system_memory_gb", lambda: total)
+    monkeypatch.setattr(hardware, "system_memory_gb", lambda: total)
     assert survey().memory_gb == pytest.approx(expected)
 
 

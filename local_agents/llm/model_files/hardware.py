@@ -65,13 +65,13 @@ def is_apple_silicon() -> bool:
     return platform.system() == "Darwin" and platform.machine() == "arm64"
 
 
-def _system_memory_gb() -> float:
+def system_memory_gb() -> float:
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / GB
 
 
 def _shared_memory_gb() -> float:
     # macOS keeps the rest for the system, and a larger part of it on a small machine.
-    total = _system_memory_gb()
+    total = system_memory_gb()
     return total * (2 / 3 if total <= 32 else 3 / 4)
 
 
