@@ -1,7 +1,8 @@
 """A seeded market of invented companies: the control for every study.
 
 Each company has a hidden tone that its headlines and posts express. With `planted` the tone at a close also
-moves the next session's price; with `none` it moves nothing.
+moves the next session's price; with `none` it moves nothing. With `tangled` the price follows what last
+week's headlines mean once they are read together, and only the posts express a tone, which moves nothing.
 """
 
 from collections import defaultdict
@@ -25,6 +26,7 @@ from local_agents.market.simulated.background import (
 )
 from local_agents.market.simulated.headlines import write_headline
 from local_agents.market.simulated.posts import draw_posts
+from local_agents.market.simulated.tangled import Episode, draw_episodes
 from local_agents.market.store.schemas import PROFILE, SHAPES
 from local_agents.market.view import Frames, Market
 
@@ -49,6 +51,8 @@ _TONE_WARM_UP = 100
 _HEADLINES_PER_SESSION = {0: 0.1, 1: 0.8, 2: 0.1}
 _HEADLINE_NOISE = 0.4
 _ROUTINE_HEADLINE_SHARE = 0.1
+# An episode holds for the five sessions after it, so this share of daily variance gives the same coefficient.
+_EPISODE_SHARE = 1 / (_HORIZON / _INFORMATION_COEFFICIENT**2 - _HORIZON + 1)
 
 _Floats = NDArray[np.float64]
 
@@ -56,6 +60,7 @@ _Floats = NDArray[np.float64]
 class Signal(StrEnum):
     PLANTED = "planted"
     NONE = "none"
+    TANGLED = "tangled"
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +72,7 @@ class SimulatedMarket:
     bars: Frames = field(repr=False)
     other_kinds: Mapping[str, Frames] = field(repr=False)
     _tones: Mapping[str, pd.Series] = field(repr=False)
+    episodes: Mapping[str, list[Episode]] = field(default_factory=dict, repr=False)  # of `tangled` alone
     tickers: tuple[str, ...] = tuple(COMPANY_NAMES)
     first: date = _FIRST
     last: date = _LAST
@@ -88,8 +94,10 @@ def simulate(signal: Signal, seed: int) -> SimulatedMarket:
         raise BadInputError(f"the seed {seed} is out of range; give a whole number from 0 to 2^63 - 1")
     sessions = NEW_YORK.sessions(pd.Timestamp(_FIRST), pd.Timestamp(_LAST))
     closes = NEW_YORK.closes(pd.DatetimeIndex(sessions, freq=None, name="date"))["known_at"]
-    # No draw depends on the signal, so one seed gives the same news under both.
     random = np.random.default_rng(seed)
+    if signal == Signal.TANGLED:
+        return _tangled(closes, seed, random)
+    # No draw depends on the signal, so one seed gives the same news under both.
     tone_share = _planted_tone_share() if signal == Signal.PLANTED else 0.0
     common_noise = random.standard_normal((2, len(closes)))
     bars, news, tones = {}, {}, {}
@@ -99,6 +107,19 @@ def simulate(signal: Signal, seed: int) -> SimulatedMarket:
         bars[ticker] = _draw_bars(closes, tone, tone_share, common_noise, random)
         news[ticker] = _draw_news(closes, tone, company, random)
     return SimulatedMarket(signal, seed, bars, {Kind.NEWS: news} | _draw_the_rest(bars, tones, seed), tones)
+
+
+def _tangled(closes: pd.Series, seed: int, random: np.random.Generator) -> SimulatedMarket:
+    common_noise = random.standard_normal((2, len(closes)))
+    bars, news, tones, chatter, episodes = {}, {}, {}, {}, {}
+    for ticker, company in COMPANY_NAMES.items():
+        episodes[ticker], news[ticker] = draw_episodes(closes, company, random)
+        signs = {each.close: float(each.sign) for each in episodes[ticker]}
+        tones[ticker] = closes.map(signs).ffill().fillna(0.0).rename("tone")
+        bars[ticker] = _draw_bars(closes, tones[ticker].to_numpy(), _EPISODE_SHARE, common_noise, random)
+        chatter[ticker] = pd.Series(_draw_tone(len(closes), random))
+    kinds = {Kind.NEWS: news} | _draw_the_rest(bars, chatter, seed)
+    return SimulatedMarket(Signal.TANGLED, seed, bars, kinds, tones, episodes)
 
 
 def _draw_the_rest(bars: Frames, tones: Mapping[str, pd.Series], seed: int) -> dict[str, Frames]:

@@ -24,7 +24,7 @@ def register(commands: Commands) -> None:
 
     parser = add_command(actions, "simulate", "store a seeded market of invented companies", _simulate)
     parser.add_argument(
-        "--signal", choices=["planted", "none"], default="planted", help="whether news predicts"
+        "--signal", choices=["planted", "none", "tangled"], default="planted", help="whether news predicts"
     )
     parser.add_argument("--seed", type=int, default=0)
 
