@@ -29,8 +29,9 @@ def test_how_an_episode_sounds_says_nothing_of_what_it_means(tangled):
 
 def test_the_two_wordings_share_no_headline(tangled):
     news = tangled.news["SIM-A"]
-    earlier = news["text"][news["known_at"] < MEASURED_FROM - pd.Timedelta(days=14)]
-    assert set(earlier).isdisjoint(news["text"][news["known_at"] >= MEASURED_FROM])
+    start = MEASURED_FROM.tz_localize("UTC")
+    earlier = news["text"][news["known_at"] < start - pd.Timedelta(days=14)]
+    assert set(earlier).isdisjoint(news["text"][news["known_at"] >= start])
 
 
 def test_the_price_follows_an_episode_only_after_its_last_headline(tangled):
