@@ -19,8 +19,8 @@ from local_agents.desk.roster import RoleConfig, Roster
 from local_agents.desk.settings import DeskSettings
 from local_agents.desk.transcript import Transcript
 from local_agents.errors import BadInputError, naming
-from local_agents.evidence.headlines import LONGEST_HEADLINE
-from local_agents.evidence.quotes import plain, shortened
+from local_agents.evidence.texts.headlines import LONGEST_HEADLINE
+from local_agents.evidence.texts.quotes import plain, shortened
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
 from local_agents.ingest.tabular.table import read_table
 from local_agents.llm.event_loop import run_to_end

@@ -11,8 +11,8 @@ from local_agents.ask.calling import ListedTool
 from local_agents.ask.inquiry import Inquiry
 from local_agents.ask.mcp.results import Headline, NewsSearch
 from local_agents.config import Frozen
-from local_agents.evidence.headlines import headlines
 from local_agents.evidence.options import EvidenceOptions
+from local_agents.evidence.texts.headlines import headlines
 from local_agents.market.calendar.exchanges import exchange_of, local_day
 from local_agents.market.kinds import Kind
 from local_agents.market.store.market_store import MarketStore

@@ -14,8 +14,8 @@ from local_agents.ask.parse.companies import STAND_IN, Named, Names, find_compan
 from local_agents.ask.parse.periods import Period, find_periods
 from local_agents.ask.parse.premise import Claim, find_claim
 from local_agents.errors import BadInputError
-from local_agents.evidence.identity import Identity, listed_names
-from local_agents.evidence.quotes import plain
+from local_agents.evidence.texts.identity import Identity, listed_names
+from local_agents.evidence.texts.quotes import plain
 from local_agents.market.calendar.exchanges import NEW_YORK, local_day
 from local_agents.market.calendar.instants import parse_instant
 from local_agents.market.calendar.intervals import DAILY

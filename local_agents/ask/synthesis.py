@@ -14,8 +14,8 @@ from local_agents.ask.news import Tones
 from local_agents.ask.parse.periods import DAY, Period
 from local_agents.ask.parse.premise import Claim, figure_named
 from local_agents.ask.text import cited, is_quarterly, joined, main_change
-from local_agents.evidence.mood import mood
-from local_agents.evidence.quotes import ABOUT_THE_BUSINESS
+from local_agents.evidence.texts.mood import mood
+from local_agents.evidence.texts.quotes import ABOUT_THE_BUSINESS
 
 _LEAN = 0.08  # how far from even a tone must be to count as good or bad
 _LEAST_SHARE_OF_A_STEP = 1 / 3

@@ -10,13 +10,13 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from local_agents.errors import BadInputError
 from local_agents.evidence.facts import Evidence
 from local_agents.evidence.fundamentals import debt, growth, margins, valuation
-from local_agents.evidence.headlines import headlines
 from local_agents.evidence.insider import insider_trades
 from local_agents.evidence.macro import macro
 from local_agents.evidence.options import EvidenceOptions
 from local_agents.evidence.order_book import order_book
-from local_agents.evidence.posts import post_volume, posts
 from local_agents.evidence.technical import momentum, price_moves, trend, volatility, volume
+from local_agents.evidence.texts.headlines import headlines
+from local_agents.evidence.texts.posts import post_volume, posts
 from local_agents.market.view import MarketView
 
 _FORM = "write it as `def name(view, options, choice: Literal['a', 'b'] = 'a') -> Evidence`, with a docstring"

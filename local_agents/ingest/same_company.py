@@ -6,7 +6,7 @@ import unicodedata
 import pandas as pd
 
 from local_agents.errors import BadInputError
-from local_agents.evidence.identity import listed_names
+from local_agents.evidence.texts.identity import listed_names
 from local_agents.ingest.readers.result import Reading
 from local_agents.ingest.readers.ticker_spellings import as_ticker, spellings_of, symbol_of
 from local_agents.market.calendar.exchanges import exchange_of

@@ -10,8 +10,8 @@ from local_agents.desk.roles import label
 from local_agents.desk.roster import Roster
 from local_agents.desk.runner import DeskRunner
 from local_agents.desk.settings import DeskSettings
-from local_agents.evidence.identity import Identity
 from local_agents.evidence.options import EvidenceOptions
+from local_agents.evidence.texts.identity import Identity
 from local_agents.market.kinds import Kind
 from local_agents.market.view import Market, MarketView
 

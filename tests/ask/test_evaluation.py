@@ -7,7 +7,7 @@ import pytest
 from benchmarks.ask_marking import AS_OF, faults, load_cases, premise
 from local_agents.ask.parse.companies import find_companies
 from local_agents.ask.router import READING
-from local_agents.evidence.identity import listed_names
+from local_agents.evidence.texts.identity import listed_names
 from local_agents.market.store.market_store import MarketStore
 from tests.ask.conftest import Reader, ask
 

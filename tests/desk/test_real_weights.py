@@ -15,8 +15,8 @@ from local_agents.desk.roles import Role
 from local_agents.desk.roster import Roster
 from local_agents.desk.settings import DeskSettings
 from local_agents.desk.transcript import Transcript
-from local_agents.evidence.headlines import headlines
 from local_agents.evidence.options import EvidenceOptions
+from local_agents.evidence.texts.headlines import headlines
 from local_agents.llm.backends.llama_cpp.engine import Engine
 from local_agents.llm.cache import CachedModel, CallCache
 from local_agents.llm.model import Tier

@@ -1,6 +1,6 @@
 import pytest
 
-from local_agents.evidence.identity import Identity
+from local_agents.evidence.texts.identity import Identity
 
 
 @pytest.mark.parametrize(

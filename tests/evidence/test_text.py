@@ -3,8 +3,8 @@ import re
 import pandas as pd
 import pytest
 
-from local_agents.evidence.mood import mood
 from local_agents.evidence.options import EvidenceOptions
+from local_agents.evidence.texts.mood import mood
 from local_agents.evidence.tools import TOOLS
 from local_agents.ingest.importer import import_file
 from local_agents.market.kinds import Kind

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from local_agents.evidence.facts import Evidence, Figures, Source, facts_of
-from local_agents.evidence.identity import Identity
-from local_agents.evidence.mood import mood
+from local_agents.evidence.texts.identity import Identity
+from local_agents.evidence.texts.mood import mood
 from local_agents.market.kinds import Kind
 from local_agents.market.view import MarketView
 

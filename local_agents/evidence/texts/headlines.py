@@ -4,9 +4,9 @@ from functools import lru_cache
 from typing import Literal
 
 from local_agents.evidence.facts import Evidence
-from local_agents.evidence.identity import Identity
 from local_agents.evidence.options import EvidenceOptions
-from local_agents.evidence.quotes import REMEMBERED, Quote, plain, text_window
+from local_agents.evidence.texts.identity import Identity
+from local_agents.evidence.texts.quotes import REMEMBERED, Quote, plain, text_window
 from local_agents.market.kinds import Kind
 from local_agents.market.view import MarketView
 

@@ -8,10 +8,10 @@ from functools import lru_cache
 import pandas as pd
 
 from local_agents.evidence.facts import Evidence, Finding, Source, facts_of, in_words
-from local_agents.evidence.identity import Identity
-from local_agents.evidence.mood import mood
 from local_agents.evidence.options import EvidenceOptions
-from local_agents.evidence.quotes import REMEMBERED, Quote, TextWindow, plain, text_window
+from local_agents.evidence.texts.identity import Identity
+from local_agents.evidence.texts.mood import mood
+from local_agents.evidence.texts.quotes import REMEMBERED, Quote, TextWindow, plain, text_window
 from local_agents.market.kinds import Kind
 from local_agents.market.view import MarketView
 
