@@ -1,7 +1,6 @@
 """Scripted models for the benchmarks that test the machinery and not a language model."""
 
 import json
-import math
 import re
 import zlib
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from local_agents.app.workspace import Workspace
 from local_agents.llm.model import Call, Reply, Score
-from tests.scripted import WordCounter, fitting_json
+from tests.scripted import WordCounter, evidence_of, fitting_json, scores_of
 
 _GOOD = re.compile(
     r"\b(rose|ris\w+|above|positive|pass|higher|beats|record|gain\w*|grew|grow\w*|lifts|upgraded|promising|"
@@ -35,10 +34,9 @@ class Reader(WordCounter):
         tokens = len(call.prompt.split())
         if not isinstance(call, Score):
             return Reply(tokens, text=fitting_json(json.loads(call.schema)))
-        odds = len(_GOOD.findall(call.prompt)) - len(_BAD.findall(call.prompt))
+        odds = len(_GOOD.findall(evidence := evidence_of(call))) - len(_BAD.findall(evidence))
         odds += zlib.crc32((self.name + call.prompt).encode()) / 2**32
-        second = -math.log1p(math.exp(-odds))
-        return Reply(tokens, log_probabilities=(second - odds, second))
+        return Reply(tokens, log_probabilities=scores_of(call, odds))
 
 
 def open_reader(name: str, *_: object) -> Reader:

@@ -8,7 +8,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar, cast, dataclass_transform
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.dataclasses import dataclass
 from pydantic_core import ErrorDetails
 
@@ -166,6 +166,11 @@ class Frozen(BaseModel):
 
     # Defaults are validated so that they have the same type as the same value read from a file.
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
+
+
+def omitted_if(default: Any) -> Any:
+    """A field that most records leave at its default, and so is not written then."""
+    return Field(default=default, exclude_if=lambda value: value == default)
 
 
 @dataclass_transform(kw_only_default=True)

@@ -25,8 +25,8 @@ _AGAIN = "then run the same command again"
 class Format:
     """The version of each store that this release writes. Raising one takes a tested migration."""
 
-    MARKET_STORE = 2
-    CALL_CACHE = DECISION_RECORD = JOURNAL = EXAM_SCORES = HOLDOUT_USE = 1
+    MARKET_STORE = DECISION_RECORD = 2
+    CALL_CACHE = JOURNAL = EXAM_SCORES = HOLDOUT_USE = 1
     STUDY = TOML = MLFLOW_EXPERIMENT = RUN_MANIFEST = EXPORT = 1
 
 

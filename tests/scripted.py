@@ -7,6 +7,7 @@ import re
 import zlib
 from dataclasses import replace
 from functools import cached_property
+from operator import itemgetter
 
 from local_agents.llm.batcher import Batcher
 from local_agents.llm.client import Client, Generated, Scored
@@ -39,11 +40,24 @@ def fitting_json(schema):
     if "anyOf" in schema:
         return json.dumps({"tool": "report"})
     fields = schema["properties"]
-    answer = {"text": re.match(r"\^([^(]*)", fields["text"]["pattern"])[1] + "of the facts."}
-    if "cites" in fields:
-        ids = fields["cites"]["items"]
-        answer["cites"] = [ids.get("const") or ids["enum"][0]]
+    answer = {}
+    for name in {"cites", "claims"} & set(fields):
+        choices = fields[name]["items"]
+        answer[name] = [choices.get("const") or choices["enum"][0]]
+    if "text" in fields:
+        answer["text"] = re.match(r"\^([^(]*)", fields["text"]["pattern"])[1] + "of the facts."
     return json.dumps(answer)
+
+
+def evidence_of(call):
+    """The prompt without the rules for reading facts together, whose words would count as news."""
+    return re.sub(r"(?m)^- .*", "", call.prompt)
+
+
+def scores_of(call, odds):
+    """With a neutral label, which is the likelier the nearer the odds are to even."""
+    second = -math.log1p(math.exp(-odds))
+    return (second - odds, second, -2 * abs(odds - 0.5))[: len(call.labels)]
 
 
 class WordCounter:
@@ -71,17 +85,18 @@ class WordCounter:
         tokens = len(call.prompt.split())
         if not isinstance(call, Score):
             return Reply(tokens, text=fitting_json(json.loads(call.schema)), prompt_tokens=tokens)
-        odds = len(GOOD.findall(call.prompt)) - len(BAD.findall(call.prompt))
+        odds = len(GOOD.findall(evidence := evidence_of(call))) - len(BAD.findall(evidence))
         odds += zlib.crc32((self.name + call.prompt).encode()) / 2**32
         odds *= -1 if call.labels[1] == "high" else 1
-        second = -math.log1p(math.exp(-odds))
-        return Reply(tokens, log_probabilities=(second - odds, second), prompt_tokens=tokens)
+        return Reply(tokens, log_probabilities=scores_of(call, odds), prompt_tokens=tokens)
 
 
 class Contrary(WordCounter):
     def answer(self, call):
         reply = super().answer(call)
-        return replace(reply, log_probabilities=reply.log_probabilities[::-1])
+        return replace(
+            reply, log_probabilities=(*reply.log_probabilities[1::-1], *reply.log_probabilities[2:])
+        )
 
 
 class Broken(WordCounter):
@@ -124,22 +139,29 @@ def client_of(model, usage=None):
 class ScriptedClient:
     """Gives each task its calibrated probability outright: a number, or a function of the prompt.
 
-    `tool` gives a tool call for a prompt, and `words` ends every sentence.
+    `tool` gives a tool call for a prompt, `words` ends every sentence, and `claim` picks one of a list.
     """
 
-    def __init__(self, name="scripted", tool=lambda prompt: None, words="of the facts.", **scores):
+    def __init__(
+        self, name="scripted", tool=lambda prompt: None, words="of the facts.", claim=itemgetter(0), **scores
+    ):
         self.name = name
         self.tool = tool
         self.words = words
+        self.claim = claim
         self.scores = scores
 
-    async def score(self, prompt, question):
+    async def score(self, prompt, question, think=0, schema=""):
         score = self.scores[question.name]
-        return Scored(score(prompt) if callable(score) else score, log_odds=0.0, tokens=10)
+        text = schema and fitting_json(json.loads(schema)).replace("of the facts.", self.words)
+        return Scored(score(prompt) if callable(score) else score, log_odds=0.0, tokens=10, text=text)
 
     async def generate(self, prompt, schema):
-        answer = fitting_json(schema.model_json_schema()).replace("of the facts.", self.words)
-        return Generated(schema.model_validate_json(answer), tokens=20)
+        answer = json.loads(fitting_json(schema.model_json_schema()).replace("of the facts.", self.words))
+        if "claims" in answer:
+            choices = schema.model_json_schema()["properties"]["claims"]["items"]
+            answer["claims"] = [self.claim(choices.get("enum") or [choices["const"]])]
+        return Generated(schema.model_validate(answer), tokens=20)
 
     async def generate_json(self, prompt, schema):
         return Generated(self.tool(prompt) or {"tool": "report"}, tokens=5)

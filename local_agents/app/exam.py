@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,14 +13,16 @@ from local_agents.app.workspace import Workspace
 from local_agents.config import Frozen
 from local_agents.desk.exam.cases import load_cases
 from local_agents.desk.exam.scoring import Examiner, ExamScores, Reading
+from local_agents.desk.exam.skills import Mark
 from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.roles import Role, label
 from local_agents.desk.roster import RoleConfig, Roster
 from local_agents.desk.settings import DeskSettings
 from local_agents.desk.transcript import Transcript
 from local_agents.errors import BadInputError, naming
-from local_agents.evidence.texts.headlines import LONGEST_HEADLINE
-from local_agents.evidence.texts.quotes import plain, shortened
+from local_agents.evidence.facts import Fact
+from local_agents.evidence.texts.headlines import as_stories
+from local_agents.evidence.texts.quotes import plain
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
 from local_agents.ingest.tabular.table import read_table
 from local_agents.llm.event_loop import run_to_end
@@ -34,7 +36,11 @@ _log = logging.getLogger(__name__)
 
 _SCREENING_PAIRS = 5
 _MAX_CASES = 100_000
-_COLUMNS = {"text": ("text", "headline", "sentence"), "label": ("label", "sentiment")}
+_COLUMNS = {
+    "text": ("text", "headline", "sentence"),
+    "label": ("label", "sentiment"),
+    "entity": ("entity", "company"),
+}
 
 
 class StoredScores(Frozen):
@@ -47,11 +53,13 @@ class StoredScores(Frozen):
 
 @dataclass(frozen=True)
 class ExamResult:
-    """`roles` is empty for a user's own cases."""
+    """`roles`, `skills` and `languages` are empty for a user's own cases."""
 
     model: str
     reading: Reading
     roles: list[ExamScores]
+    skills: dict[str, Mark]
+    languages: dict[str, Mark]
     tokens_per_second: float | None
     usage: Usage
 
@@ -64,7 +72,7 @@ def run_exam(
     options: ReadOptions = NO_OPTIONS,
 ) -> ExamResult:
     """`model` is a tier, a name or a path."""
-    own_cases = _read_cases(cases, options) if cases else None
+    own_cases = _read_cases(cases, options, settings.desk.mask_identity) if cases else None
     name = getattr(choose_profile(settings.models), model) if model in tuple(Tier) else model
     roster = Roster(settings)
     roster.check_grammars()
@@ -73,12 +81,14 @@ def run_exam(
         examiner = Examiner(roster, Transcript(MemoizedModels(pool.clients, pool.usage)))
         exam = _read_own(examiner, roster, *own_cases) if own_cases else _examine_roles(examiner, roster)
         reading, scores = run_to_end(exam)
+        skills, languages = ({}, {}) if own_cases else run_to_end(_examine_skills(examiner))
     usage, path = pool.usage, _scores_path(workspace, pool, Tier.QUICK)
     earlier, computed = _read_scores(path), usage.computed_tokens
     speed = computed / usage.model_seconds if computed else earlier.tokens_per_second
     stored = StoredScores(marks=earlier.marks | scores, tokens_per_second=speed)
     write_whole(path, stored.model_dump_json(indent=1))
-    return ExamResult(pool.clients[Tier.QUICK].name, reading, list(scores.values()), speed, usage)
+    roles = list(scores.values())
+    return ExamResult(pool.clients[Tier.QUICK].name, reading, roles, skills, languages, speed, usage)
 
 
 def warn_of_unfit(
@@ -136,13 +146,19 @@ async def _examine_roles(examiner: Examiner, roster: Roster) -> tuple[Reading, d
     return Reading.of(positive, negative), scores
 
 
+async def _examine_skills(examiner: Examiner) -> tuple[dict[str, Mark], dict[str, Mark]]:
+    _log.info("Examining its skills and languages")
+    return await examiner.skills(), await examiner.languages()
+
+
 async def _read_own(
-    examiner: Examiner, roster: Roster, positive: list[str], negative: list[str]
+    examiner: Examiner, roster: Roster, stories: Sequence[Fact], positive: Sequence[bool]
 ) -> tuple[Reading, dict[str, ExamScores]]:
     readers = [analyst.config for analyst in roster.analysts if analyst.config.role == Role.NEWS_ANALYST]
     if not readers:
         raise BadInputError("The news analyst reads these cases, and analysts.weights.news is 0. Raise it.")
-    return Reading.of(*await examiner.read(readers[0], positive, negative)), {}
+    scores = list(zip(await examiner.skim(readers[0], stories), positive, strict=True))
+    return Reading.of(*([score for score, label in scores if label is side] for side in (True, False))), {}
 
 
 def _scores_path(workspace: Workspace, pool: ModelPool, tier: Tier) -> Path:
@@ -156,8 +172,8 @@ def _read_scores(path: Path) -> StoredScores:
         return StoredScores()
 
 
-def _read_cases(path: Path, options: ReadOptions) -> tuple[list[str], list[str]]:
-    """A user's own positive and negative texts, each cut as a headline is."""
+def _read_cases(path: Path, options: ReadOptions, mask: bool) -> tuple[list[Fact], list[bool]]:
+    """A user's own texts as the desk would see them, and whether each is positive."""
     with naming(f"cannot read the cases in {path}"):
         table = read_table(path, _COLUMNS, options)
         table.require("text", "label")
@@ -170,5 +186,5 @@ def _read_cases(path: Path, options: ReadOptions) -> tuple[list[str], list[str]]
             )
         if (blank := texts == "").any():
             raise BadInputError(f"{table.place(blank)} has no text; fill it in or remove it")
-    texts = texts.map(lambda text: shortened(text, LONGEST_HEADLINE))
-    return texts[labels == "positive"].tolist(), texts[labels == "negative"].tolist()
+        entities = table.text("entity").tolist()
+    return as_stories(texts.tolist(), entities, mask=mask), (labels == "positive").tolist()

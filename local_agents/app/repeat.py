@@ -122,7 +122,7 @@ def _with_desk(desk: DeskRunner, market: Market, manifest: RunManifest, scratch:
         views = [market.view(ticker, pd.Timestamp(at)) for ticker, at in task.instants.items()]
         decisions = desk.deliberate(views, settings, timed=True)
         orders = size_decisions(market, decisions, task.portfolio, settings)
-        return Replayed(decide_figures(decisions, orders), orders=orders)
+        return Replayed(decide_figures(decisions, orders))
     if isinstance(task, StudyTask):
         return _study(Backtester(desk, market), task, settings, scratch)
     assert isinstance(task, NamedStrategy)

@@ -8,12 +8,12 @@ from local_agents.backtest.result import Safeguard
 from local_agents.errors import BadInputError
 from local_agents.market.calendar.exchanges import NEW_YORK, exchange_of
 from local_agents.market.view import Market
-from local_agents.risk.sizing import SizedOrder
-from local_agents.tracking.manifest import DecideTask, RunManifest, StudyTask
-from local_agents.tune.definition import StudyDefinition
+from local_agents.tracking.manifest import RunManifest
 
 _OF_THE_CALENDAR = {Safeguard.SHUT_DAY, Safeguard.MISSING_SESSIONS}
-_OF_THE_MODELS = ("nominal_tokens", "outcomes.")  # no fill changes what the desk decides
+_THE_DESK = (
+    "the desk skims and weighs stories, and its debate brings evidence, so every decision is made anew"
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,6 @@ class Replayed:
 
     figures: Mapping[str, object]
     safeguards: Collection[Safeguard] = ()
-    orders: Sequence[SizedOrder] = ()
 
 
 def fixes_behind(
@@ -42,19 +41,14 @@ def fixes_behind(
 
     `relisted` names the tickers that the run took for New York's.
     """
+    if differing and manifest.predates_the_desk:
+        return [Fix("desk", _THE_DESK)]
     if not (manifest.predates_fixes and differing):
         return []
-    fixes = []
-    if _used_memory(manifest):
-        fixes.append(Fix("memory", "a remembered outcome runs from the next open, and not from the close"))
-    if isinstance(manifest.task, DecideTask):
-        if any(order.note and _only_the_size_differs(order.ticker, differing) for order in replayed.orders):
-            fixes.append(Fix("sizing", "a decision to buy does not sell, nor a decision to sell buy"))
-    elif any(not any(part in figure for part in _OF_THE_MODELS) for figure in differing):
-        fixes += [Fix(each.value, each.rule) for each in Safeguard if each in replayed.safeguards]
-    # On daily bars with no desk, the exchange reaches a result only through its calendar.
+    fixes = [Fix(each.value, each.rule) for each in Safeguard if each in replayed.safeguards]
+    # On daily bars, the exchange reaches a result only through its calendar.
     by_calendar = market.days_per_year != NEW_YORK.days_per_year or _OF_THE_CALENDAR & {*replayed.safeguards}
-    if relisted and (manifest.provenance.digests or not market.interval.daily or by_calendar):
+    if relisted and (not market.interval.daily or by_calendar):
         fixes.append(Fix("exchange", exchange_rule(relisted)))
     return fixes
 
@@ -76,12 +70,3 @@ def refused_since(name: str, manifest: RunManifest, rule: str) -> Iterator[None]
             f"The run {name!r} cannot be repeated: it was recorded before a fix ({rule}), so do not rely "
             f"on its figures.\n{error}\nThen run its command again for a new result."
         ) from error
-
-
-def _used_memory(manifest: RunManifest) -> bool:
-    definition = manifest.task.definition if isinstance(manifest.task, StudyTask) else StudyDefinition()
-    return bool(manifest.provenance.digests) and definition.uses_memory(manifest.settings)
-
-
-def _only_the_size_differs(ticker: str, differing: Sequence[str]) -> bool:
-    return f"{ticker}.weight_after" in differing and f"{ticker}.steps" not in differing

@@ -10,7 +10,7 @@ import pandas as pd
 from local_agents.backtest.costs import AccountSettings, CostSettings
 from local_agents.backtest.metrics import Metrics, measure
 from local_agents.backtest.result import Safeguard, Simulation
-from local_agents.backtest.strategy import Strategy
+from local_agents.backtest.strategy import Strategy, Target
 from local_agents.backtest.window import Window, elapsed_starts
 from local_agents.desk.decision import Decision, Outcome, count_made, count_tokens
 from local_agents.market.bar_times import days_of
@@ -59,8 +59,20 @@ def backtest(
     from local_agents.backtest.simulator.simulation import simulate
 
     simulation = simulate(market, window, plan.targets, costs=costs, account=account, limits=plan.limits)
-    counts = plan.outcomes or {Outcome.TRADE: len(plan.targets)}
-    return Backtest(window, simulation, {each: counts.get(each, 0) for each in Outcome}, plan.decisions)
+    counts = dict.fromkeys(Outcome, 0) | {**(plan.outcomes or {Outcome.TRADE: len(plan.targets)})}
+    idle = sum(_closes_nothing(target, market, simulation) for target in plan.targets)
+    counts[Outcome.TRADE] -= idle
+    counts[Outcome.HOLD] += idle
+    return Backtest(window, simulation, counts, plan.decisions)
+
+
+def _closes_nothing(target: Target, market: Market, simulation: Simulation) -> bool:
+    """A decision knows no portfolio, so only its backtest can tell that a flat order was no trade."""
+    if target.weight != 0 or target.at is None:
+        return False
+    closes = market.bars(target.ticker)["known_at"]
+    last_seen = closes.index[closes.searchsorted(target.at, "right") - 1]
+    return not simulation.weights[target.ticker].get(last_seen, 0)
 
 
 def join(folds: Sequence[Backtest], market: Market, account: AccountSettings) -> Backtest:

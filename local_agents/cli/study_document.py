@@ -4,7 +4,6 @@ from typing import Any
 
 from local_agents.backtest.run import Backtest
 from local_agents.backtest.window import Window
-from local_agents.desk.decision import count_outcomes
 from local_agents.report.study import idle_settings
 from local_agents.tune.result import Holdout, LearnedCoordinator, Search, StudyResult
 from local_agents.tune.trial import Trial
@@ -54,7 +53,7 @@ def study_document(result: StudyResult) -> dict[str, Any]:
 def _run(run: Backtest) -> dict[str, Any]:
     return {
         "metrics": run.metrics,
-        "outcomes": count_outcomes(run.decisions),
+        "outcomes": run.outcomes,
         "nominal_tokens": run.nominal_tokens,
     }
 

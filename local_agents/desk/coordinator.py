@@ -21,7 +21,11 @@ class Move(StrEnum):
 
 
 class DebateState(NamedTuple):
-    """`leans` starts with the analysts' view. `hit_rates` is empty without memory."""
+    """`leans` starts with the analysts' view. `hit_rates` is empty without memory.
+
+    `unheard` is the share of the vote's evidence that the facilitator has not read. A debate is `exhausted`
+    when neither side has anything new, and any move but to stand aside or to deadlock then concludes it.
+    """
 
     volatility_percentile: float | None
     stances: ByRole
@@ -29,6 +33,8 @@ class DebateState(NamedTuple):
     leans: tuple[float, ...]
     escalated: bool
     yearly_volatility: float | None = None
+    unheard: float = 1.0
+    exhausted: bool = False
 
     @property
     def rounds(self) -> int:
@@ -72,9 +78,9 @@ class RuleCoordinator:
         hard = volatile or state.disagreement >= self.rules.disagreement
         extra = self.rules.extra_rounds if hard else 0
         heard_enough = state.rounds >= min(self.debate.min_rounds, self.debate.rounds) + extra
-        if heard_enough and state.conviction >= self.debate.consensus:
+        if (heard_enough or state.exhausted) and state.conviction >= self.debate.consensus:
             return Move.CONCLUDE
-        if state.rounds >= self.debate.rounds + extra:
+        if state.exhausted or state.rounds >= self.debate.rounds + extra:
             return Move.DEADLOCK
         return Move.ESCALATE if hard and self.rules.escalate else Move.ARGUE
 

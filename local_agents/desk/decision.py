@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from enum import Enum, StrEnum, auto
 
-from pydantic import Field, JsonValue
+from pydantic import JsonValue
 
-from local_agents.config import Frozen, compact
+from local_agents.config import Frozen, compact, omitted_if
 from local_agents.desk.roles import Role, Stage
 from local_agents.desk.statements import Statement
 from local_agents.evidence.facts import Evidence
@@ -26,11 +26,17 @@ class Outcome(StrEnum):
 
 @compact
 class ScoredAnswer:
-    """The calibrated `probability` of the second of the `answers`, and the raw log-odds behind it."""
+    """The calibrated `probability` of the second of the `answers`, and the raw log-odds behind it.
+
+    `sided` is the chance that the text takes a side at all. A role that reasons first wrote its `reasoning`.
+    """
 
     probability: float
     log_odds: float
     answers: tuple[str, str]
+    sided: float = omitted_if(1.0)
+    reasoning: Statement | None = omitted_if(None)
+    thought: str = omitted_if("")
 
 
 @compact
@@ -38,7 +44,7 @@ class ToolUse:
     """`arguments` is None for a tool that takes none."""
 
     tool: str
-    arguments: dict[str, JsonValue] | None = Field(default=None, exclude_if=lambda given: given is None)
+    arguments: dict[str, JsonValue] | None = omitted_if(None)
 
     @property
     def call(self) -> ToolCall | None:
@@ -67,7 +73,7 @@ class Bet(Enum):
 
 # By the names of the questions and statements in the prompt files. No price can judge the others.
 _QUESTION_BETS = {
-    **dict.fromkeys(("reading", "lean", "outlook", "alone"), Bet.RISE),
+    **dict.fromkeys(("reading", "together", "lean", "outlook", "alone"), Bet.RISE),
     "approval": Bet.FOR_TRADE,
 }
 _STATEMENT_BETS = {
@@ -76,6 +82,7 @@ _STATEMENT_BETS = {
     **dict.fromkeys(("approve", "defend"), Bet.FOR_TRADE),
     **dict.fromkeys(("reject", "halve", "accept", "counter", "size", "stop", "horizon"), Bet.AGAINST_TRADE),
 }
+_IN_A_ROUND = {Stage.TRADER: Stage.REVIEW, Stage.ANALYSTS: Stage.DEBATE}
 _DEBATER_BETS: dict[str, Bet] = {Role.BULL: Bet.RISE, Role.BEAR: Bet.FALL}
 
 
@@ -93,14 +100,17 @@ class Step:
 
     @property
     def stage(self) -> Stage:
-        """The trader's answers to reviewers belong to the review. The manager's sign-off is its round 0."""
+        """The trader's answers to reviewers belong to the review, whose round 0 is the manager's sign-off.
+
+        What an analyst skims for the debaters belongs to the debate.
+        """
         stage = Stage.of(self.role)
-        return Stage.REVIEW if stage is Stage.TRADER and self.round else stage
+        return _IN_A_ROUND.get(stage, stage) if self.round else stage
 
     @property
     def is_reading(self) -> bool:
-        """Whether it asks an analyst to score one fact."""
-        return self.task == "reading"
+        """Whether it asks an analyst about one fact."""
+        return self.task in ("reading", "impact", "subject")
 
     @property
     def is_forecast(self) -> bool:
@@ -136,10 +146,21 @@ class Recollection(Frozen):
     tokens: int
 
 
+@compact
+class Driver:
+    """A fact, and how far it moved the lean from a half."""
+
+    id: str
+    text: str
+    effect: float
+
+
 class Decision(Frozen):
     """`date` is the day of the last bar seen. A lean or a stance is how far evidence points up, from 0 to 1.
 
     `leans` holds the analysts' weighted view and then the lean after each round; `lean` is the last.
+    `drivers` add up to the lean less a half, the largest first. For each lean, `unheard` is the share of the
+    vote's evidence that had not come before the facilitator.
     `closes` is a side that the verdict is against: a position on it is closed, order or no order.
     `notes` says what the coordinator did out of the ordinary.
     """
@@ -162,14 +183,22 @@ class Decision(Frozen):
     notes: tuple[str, ...]
     steps: tuple[Step, ...]
     nominal_tokens: int
+    drivers: tuple[Driver, ...] = ()
+    unheard: tuple[float, ...] = ()
 
     def direction_of(self, step: Step) -> int:
         """1 if a rise would bear the step's bet out, -1 if a fall would, and 0 if no price can judge it."""
         bet = step.bet
         if bet is Bet.OWN_STANCE:
-            return (self.stances[step.role] > 0.5) - (self.stances[step.role] < 0.5)
+            stance = self.stances.get(step.role, 0.5)
+            return (stance > 0.5) - (stance < 0.5)
         trade = self.revisions[0].order.side.sign if self.revisions else 0
         return {Bet.RISE: 1, Bet.FALL: -1, Bet.FOR_TRADE: trade, Bet.AGAINST_TRADE: -trade, Bet.NONE: 0}[bet]
+
+
+def evidence_key(role: str, round_: int) -> str:
+    """What an analyst skims for a round of the debate is kept apart from what it voted on."""
+    return f"{role}, round {round_}" if round_ else role
 
 
 def count_outcomes(decisions: Iterable[Decision]) -> dict[Outcome, int]:

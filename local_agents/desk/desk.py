@@ -1,31 +1,37 @@
 """One decision, from evidence to order. It depends on the view, the settings and the models alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from functools import partial
-from statistics import fmean
 from typing import NamedTuple
 
 from local_agents.desk.coordinator import MOST_ROUNDS, Budget, Coordinator, DebateState, Move, OverBudgetError
-from local_agents.desk.decision import Decision, Outcome, Recollection, Step
+from local_agents.desk.decision import Decision, Driver, Outcome, Recollection, Step
 from local_agents.desk.memo import MemoizedModels
-from local_agents.desk.roster import Roster
+from local_agents.desk.roles import Stage
+from local_agents.desk.roster import Roster, Toolkit
 from local_agents.desk.settings import DeskSettings
-from local_agents.desk.stages.analysts import AnalystEvidence, Analysts, Reports
+from local_agents.desk.stages import attribution
+from local_agents.desk.stages.analysts import Analysts, Reports
+from local_agents.desk.stages.attribution import Thesis
 from local_agents.desk.stages.conditions import Conditions
-from local_agents.desk.stages.debate import Debate, Exchanges
+from local_agents.desk.stages.debate import Debate, DebateHistory
+from local_agents.desk.stages.gathering import AnalystEvidence
 from local_agents.desk.stages.memory import hit_rates, precedents, recall
-from local_agents.desk.stages.prompt_text import fact_lines
+from local_agents.desk.stages.prompt_text import dated_lines
 from local_agents.desk.stages.review import HardLimits, Manager, ProposalHistory, Review
+from local_agents.desk.stages.skim import unreadable
 from local_agents.desk.stages.trader import Signal, TradeIdea, Trader, plain_idea
 from local_agents.desk.transcript import Transcript
-from local_agents.evidence.facts import Evidence
+from local_agents.evidence.facts import Evidence, Fact, within
+from local_agents.evidence.results import coming_up
 from local_agents.llm.model import ModelError
 from local_agents.market.view import MarketView
 from local_agents.risk.order import Order, Side
 
 _FLAT = Order(side=Side.FLAT, size=0)
 _NO_DATA = "No analyst has data, so there is nothing to debate."
+_JUDGE_WEIGHTS = {True: 0.7, False: 0.1}  # by whether it reasons: only then can it overturn a clear vote
 _NO_APPROVAL = "The risk review ended without consensus."
 
 
@@ -49,7 +55,7 @@ class Desk:
         timed: bool = False,
     ) -> None:
         self.settings, self.models, self.mode, self.on_step = settings, models, mode, on_step
-        self.roster = roster = Roster(settings)
+        self.roster = roster = Roster(settings, models.stories)
         self.coordinator = coordinator or roster.coordinator
         self.budget = Budget(settings.coordinator, timed)
         self.analysts = Analysts(roster.analysts)
@@ -65,8 +71,10 @@ class Desk:
 
 
 class _Ruling(NamedTuple):
+    """`cause` says what kept the desk from acting on its lean."""
+
     outcome: Outcome
-    reason: str
+    cause: str
     order: Order | None = None
     closes: Side | None = None
 
@@ -82,6 +90,9 @@ class _DecisionRun:
         )
         self._weights: dict[str, float] = {}
         self._leans: list[float] = []
+        self._effects: list[attribution.Effects] = []  # behind each lean
+        self._unheard: list[float] = []
+        self._acted_on = -1  # which of the leans
         self._memory: tuple[Recollection, ...] = ()
         self._notes: list[str] = []
 
@@ -92,12 +103,22 @@ class _DecisionRun:
             ruling = self._cut_short(str(limit))
         except ModelError as error:
             ruling = _Ruling(Outcome.FAILED, str(error))
+        drivers, reason = self._drivers(-1), ruling.cause
+        if self._leans and ruling.outcome is not Outcome.FAILED:
+            moved = attribution.reason_of(self._leans[self._acted_on], self._drivers(self._acted_on))
+            reason = f"{ruling.cause} {moved}".strip()
+        may_be_held = ruling.closes is Side.LONG or self._settings.limits.allow_short
         return Decision(
             ticker=self._view.ticker,
             as_of=self._conditions.as_of,
             date=self._conditions.date,
             simulated=self._view.simulated,
-            **ruling._asdict(),
+            outcome=ruling.outcome,
+            order=ruling.order,
+            closes=ruling.closes if may_be_held else None,
+            reason=reason,
+            drivers=drivers,
+            unheard=tuple(self._unheard),
             lean=self._leans[-1] if self._leans else None,
             leans=tuple(self._leans),
             stances=self._transcript.stances,
@@ -117,17 +138,19 @@ class _DecisionRun:
         if not transcript.stances:
             return _Ruling(Outcome.NO_CONSENSUS, _NO_DATA)
 
-        hits = await self._weigh()
+        hits = await self._weigh(reports)
         if voting:
-            return self._without_review("The analysts' vote")
+            return self._without_review()
 
-        lean = await self._debate(reports, hits)
-        if lean is None:
-            return _Ruling(Outcome.NO_CONSENSUS, "The debate ended without consensus.")
+        if refusal := await self._debate(reports, hits):
+            return _Ruling(Outcome.NO_CONSENSUS, refusal)
 
         desk.budget.check(transcript.tokens)
+        lean = self._leans[self._acted_on]
         signal = Signal.of(lean, self._settings.limits.allow_short)
-        idea = await desk.trader.propose(transcript, reports, signal, self._conditions)
+        ahead = desk.models.remembered(_coming_up, desk.roster.analysts[0].toolkit, self._view)
+        thesis = Thesis.of(lean, self._drivers(self._acted_on), self._facts, ahead)
+        idea = await desk.trader.propose(transcript, thesis, signal, self._conditions)
 
         ruling, history = self._check_limits(idea, signal)
         if history is None:
@@ -135,84 +158,140 @@ class _DecisionRun:
 
         while not history.approved and history.rounds < self._settings.review.rounds:
             desk.budget.check(transcript.tokens)
-            history = await desk.review.hold_round(transcript, history)
+            history = await desk.review.hold_round(transcript, history, thesis)
         if history.rounds and not history.approved:
             return _Ruling(Outcome.NO_CONSENSUS, _NO_APPROVAL, None, ruling.closes)
 
         desk.budget.check(transcript.tokens)
-        approved, reason = await desk.manager.sign_off(transcript, history)
+        approved, refusal = await desk.manager.sign_off(transcript, history, thesis)
         if approved is None:
-            return _Ruling(Outcome.VETO, reason, None, ruling.closes)
-        return _Ruling(Outcome.TRADE, idea.reason, approved.order, ruling.closes)
+            return _Ruling(Outcome.VETO, refusal, None, ruling.closes)
+        return _Ruling(Outcome.TRADE, "", approved.order, ruling.closes)
 
-    async def _weigh(self) -> dict[str, float]:
+    async def _weigh(self, reports: Reports) -> dict[str, float]:
         """Sets the first lean, and gives the hit rates behind it."""
-        desk, memory, stances = self._desk, self._settings.memory, self._transcript.stances
+        desk, memory = self._desk, self._settings.memory
         if memory.in_use:
             self._memory = await recall(desk.models, desk.analysts, self._view, memory)
         hits = hit_rates(self._memory) if memory.track_record else {}
-        self._weights = desk.coordinator.weigh({role: desk.roster.weights[role] for role in stances}, hits)
-        self._leans.append(fmean(stances.values(), [self._weights[role] for role in stances]))
+        by_role = {each.analyst.config.role: each for each in reports}
+        says = {role: desk.roster.weights[role] * each.support for role, each in by_role.items()}
+        self._weights = weights = desk.coordinator.weigh(says, hits)
+        total = sum(weights.values())
+        self._lean_by(attribution.blended((weights[role] / total, by_role[role].effects) for role in weights))
         return hits
 
-    async def _debate(self, reports: Reports, hits: dict[str, float]) -> float | None:
-        """The lean that the desk acts on, or None."""
-        desk, transcript, rules, vote = self._desk, self._transcript, self._settings.debate, self._leans[0]
+    async def _debate(self, reports: Reports, hits: dict[str, float]) -> str:
+        """Why the desk does not act, if it does not."""
+        desk, transcript, rules = self._desk, self._transcript, self._settings.debate
         count, figures = self._settings.memory.precedents, self._conditions.figures
         if similar := precedents(self._memory, transcript.stances, count) if count else ():
             transcript.evidence["memory"] = Evidence(facts=similar)
-        citable, rank = tuple([fact.text for fact in similar]), figures.volatility_percentile
-        exchanges: Exchanges = ()
+        texts, tokens = tuple([fact.text for fact in similar]), self._settings.analysts.evidence_tokens
+        history: DebateHistory | None = desk.models.remembered(DebateHistory.opening, reports, texts, tokens)
         while True:
-            leans = tuple(self._leans)
             state = DebateState(
-                rank, transcript.stances, hits, leans, transcript.escalated, figures.volatility
+                volatility_percentile=figures.volatility_percentile,
+                stances=transcript.stances,
+                hit_rates=hits,
+                leans=tuple(self._leans),
+                escalated=transcript.escalated,
+                yearly_volatility=figures.volatility,
+                unheard=self._unheard[-1],
+                exhausted=history is None,
             )
             move = desk.coordinator.move(state)
-            if move in (Move.CONCLUDE, Move.STAND_ASIDE):
-                return leans[-1] if move is Move.CONCLUDE else None
-            if move is Move.DEADLOCK or state.rounds >= MOST_ROUNDS:
-                return vote if rules.on_deadlock == "vote" else None
+            if move is Move.STAND_ASIDE:
+                return "The coordinator stood aside."
+            if move is Move.DEADLOCK or (state.rounds >= MOST_ROUNDS and move is not Move.CONCLUDE):
+                return self._deadlock(state)
+            if move is Move.CONCLUDE or history is None:
+                return ""
             desk.budget.check(transcript.tokens)
             if move is Move.ESCALATE and not transcript.escalated:
                 transcript.escalated = True
                 self._notes.append(f"The coordinator called in the deep model from round {state.rounds + 1}.")
-            exchanges, judged = await desk.debate.hold_round(transcript, reports, citable, exchanges)
-            # The judge moves the analysts' view and does not replace it: alone, a small one does worse.
-            self._leans.append(vote + rules.judge_weight * (judged - vote))
+            history = await desk.debate.hold_round(transcript, self._view, reports, history)
+            if history is None:
+                self._notes.append("Neither side had a new fact, so the debate ended.")
+                continue
+            weight = _JUDGE_WEIGHTS[history.reasoned] if rules.judge_weight is None else rules.judge_weight
+            parts = [(1 - weight, self._effects[0]), (weight, history.effects or {})]
+            self._lean_by(attribution.blended(parts), heard=history.table)
+
+    def _deadlock(self, state: DebateState) -> str:
+        rules = self._settings.debate
+        if rules.on_deadlock == "vote":
+            self._acted_on = 0
+            return ""
+        needed = f"{rules.consensus:g} or more, or {1 - rules.consensus:.10g} or less (debate.consensus)"
+        after = f" after round {state.rounds} of the debate" if state.rounds else ""
+        return f"The lean is too weak{after}: the desk acts at {needed}."
+
+    def _lean_by(self, effects: attribution.Effects, heard: Sequence[Fact] = ()) -> None:
+        self._effects.append(effects)
+        self._leans.append(0.5 + sum(effects.values()))
+        vote, ids = self._effects[0], {fact.id for fact in heard}
+        unheard = sum(abs(effect) for name, effect in vote.items() if name not in ids)
+        self._unheard.append(unheard / (sum(map(abs, vote.values())) or 1))
+
+    @property
+    def _facts(self) -> dict[str, Fact]:
+        """All that a lean can rest on. The trader's and the reviewers' own have ids of their own."""
+        later = (Stage.TRADER, Stage.REVIEW)
+        evidence = self._transcript.evidence
+        return {
+            fact.id: fact for role in evidence if Stage.of(role) not in later for fact in evidence[role].facts
+        }
+
+    def _drivers(self, which: int) -> tuple[Driver, ...]:
+        return attribution.drivers_of(self._effects[which], self._facts) if self._effects else ()
 
     def _check_limits(self, idea: TradeIdea, signal: Signal) -> tuple[_Ruling, ProposalHistory | None]:
         """The ruling were there no review, and the proposal if there is one to review."""
         if idea.side is None:
-            return _Ruling(Outcome.HOLD, idea.reason), None
+            return _Ruling(Outcome.HOLD, idea.cause), None
         if idea.proposal is None:
-            return _Ruling(Outcome.TRADE, idea.reason, _FLAT), None
+            return _Ruling(Outcome.TRADE, "", _FLAT), None
         history = self._desk.limits.check(self._transcript, idea.proposal, signal.outlook, self._conditions)
         if history.standing is None:
             return _Ruling(Outcome.VETO, history.refusal, None, idea.side.opposite), None
-        return _Ruling(Outcome.TRADE, idea.reason, history.standing.order, idea.side.opposite), history
+        return _Ruling(Outcome.TRADE, "", history.standing.order, idea.side.opposite), history
 
     def _cut_short(self, cause: str) -> _Ruling:
         self._notes.append(cause)
         if self._settings.debate.on_deadlock == "vote":
-            return self._without_review(f"{cause} The analysts' vote")
+            return self._without_review(f"{cause} The desk acts on the analysts' vote.")
         revisions = self._transcript.revisions
         return _Ruling(
             Outcome.NO_CONSENSUS, cause, None, revisions[0].order.side.opposite if revisions else None
         )
 
     async def _alone(self) -> _Ruling:
-        roster, models, evidence = self._desk.roster, self._desk.models, self._transcript.evidence
+        roster, models, transcript = self._desk.roster, self._desk.models, self._transcript
+        facts: list[Fact] = []
         for each in roster.analysts:
-            evidence[each.config.role] = models.remembered(AnalystEvidence, each.toolkit, self._view).evidence
-        if not (facts := [fact for each in evidence.values() for fact in each.facts]):
+            found = models.remembered(AnalystEvidence, each.toolkit, self._view).evidence
+            unread, note = await unreadable(transcript, roster.trader, found.facts)
+            kept = within((fact for fact in found.facts if fact.id not in unread), each.toolkit.tokens)
+            changes = {"facts": tuple(kept), "cut": found.cut + len(found.facts) - len(kept)}
+            transcript.evidence[each.config.role] = found.model_copy(
+                update=changes | {"note": f"{found.note} {note}".strip()}
+            )
+            facts += kept
+        if not facts:
             return _Ruling(Outcome.NO_CONSENSUS, _NO_DATA)
-        self._leans.append(await self._transcript.score(roster.trader, "alone", fact_lines(facts)))
-        return self._without_review("The agent's outlook")
+        answer = await transcript.score(roster.trader, "alone", dated_lines(facts))
+        self._lean_by(attribution.of_answer(answer, facts))
+        return self._without_review()
 
-    def _without_review(self, whose: str) -> _Ruling:
+    def _without_review(self, cause: str = "") -> _Ruling:
         """The first lean goes straight to the hard limits."""
-        lean = self._leans[0]
+        self._acted_on, lean = 0, self._leans[0]
         signal = Signal.of(lean, self._settings.limits.allow_short)
-        idea = plain_idea(lean, signal.side, f"{whose} is {signal.verdict}.", self._settings.trader)
-        return self._check_limits(idea, signal)[0]
+        ruling, _ = self._check_limits(plain_idea(lean, signal.side, self._settings.trader), signal)
+        return ruling._replace(cause=f"{cause} {ruling.cause}".strip())
+
+
+def _coming_up(toolkit: Toolkit, view: MarketView) -> str:
+    return coming_up(view, toolkit.options)

@@ -11,6 +11,7 @@ from functools import cached_property, wraps
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
 
+from local_agents.evidence.options import EvidenceOptions
 from local_agents.llm.client import Client
 from local_agents.llm.model import Tier, Usage
 from local_agents.market.view import MarketView
@@ -42,11 +43,15 @@ def key_of(*inputs: object) -> Hashable:
 
 @dataclass
 class MemoizedModels:
-    """The two models, and all that desks have worked out with them for one market."""
+    """The two models, and all that desks have worked out with them for one market.
+
+    `stories` is how many an analyst skims on these models, unless the settings say.
+    """
 
     clients: Mapping[Tier, Client]
     usage: Usage = field(default_factory=Usage)
     results: dict[Hashable, Any] = field(default_factory=dict)
+    stories: int = EvidenceOptions().stories
 
     def remembered(self, work_out: Callable[[*_Inputs], Result], *inputs: *_Inputs) -> Result:
         """For what takes no model call."""

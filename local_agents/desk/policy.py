@@ -24,6 +24,8 @@ Feature = Literal[
     "disagreement",
     "bullish",
     "track_record",
+    "unheard",
+    "swing",
 ]
 Line = dict[Feature, float]
 _HIGH_VOLATILITY = 75  # from where the desk's own prompts call it high
@@ -52,6 +54,8 @@ def features_of(state: DebateState) -> Line:
         "disagreement": state.disagreement,
         "bullish": float(bullish),
         "track_record": fmean(backing or [0]),
+        "unheard": state.unheard,
+        "swing": abs(state.leans[-1] - state.leans[-2]) if state.rounds else 0.0,
     }
 
 

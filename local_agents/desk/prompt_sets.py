@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -10,12 +11,16 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from local_agents.config import Frozen, Table, merged, read_toml, validated
 from local_agents.desk.stages.prompt_text import lines
+from local_agents.desk.statements import statement_schema
 from local_agents.errors import BadInputError
 from local_agents.llm.questions import Question
+from local_agents.llm.schemas import schema_text_of
 
 BUILT_IN = Path(__file__).parent / "prompts"
 
 _read_built_in = cache(read_toml)  # every trial builds a new roster
+_FACT_ID = re.compile(r"^[A-Z]\d+\b", re.MULTILINE)
+_Opening = Annotated[str, StringConstraints(pattern=r'^[^"\\\x00-\x1f]{1,60}$')]
 _PLACEHOLDER = re.compile(r"\{(brief|evidence|tools)\}")
 
 
@@ -31,10 +36,17 @@ class Task(Frozen):
 
 
 class QuestionText(Task):
-    """`answers` is the due probability of the second label for each anchor: its own, or else the file's."""
+    """`answers` is the due probability of the second label for each anchor: its own, or else the file's.
+
+    A role can reason on a question that has an `opening`. `neutral` and `asks` are as in `Question`.
+    """
 
     lead: str
     labels: tuple[str, str]
+    neutral: str = ""
+    asks: str = ""
+    opening: _Opening | None = None
+    before_anchors: str = ""
     anchors: tuple[str, ...] = ()
     answers: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = Field(min_length=2)
 
@@ -48,13 +60,14 @@ class QuestionText(Task):
 class StatementText(Task):
     """The grammar forces `opening`, which keeps a small model in its role."""
 
-    opening: Annotated[str, StringConstraints(pattern=r'^[^"\\\x00-\x1f]{1,60}$')]
+    opening: _Opening
 
 
 class PromptSet(Frozen):
     """`overheard` is a sample of other roles' words, put before the anchors when a role has heard some."""
 
     brief: str = ""
+    reasoning: str = "First cite the key fact and say in a few words what happened, in JSON."
     overheard: str = ""
     anchors: tuple[str, ...] = ()
     tools: Task | None = None
@@ -68,25 +81,39 @@ class PromptSet(Frozen):
                 raise ValueError(f"questions.{name} has {len(text.answers)} answers for {count} anchors")
         return self
 
-    def prompt(self, task: Task, evidence: str, tools: str = "") -> str:
+    @property
+    def openings(self) -> list[str]:
+        asked = (text.opening for text in self.questions.values() if text.opening)
+        return [*asked, *(text.opening for text in self.statements.values())]
+
+    def prompt(self, task: Task, evidence: str, tools: str = "", *, reasons: bool = False) -> str:
         """Filled in one pass, so that a placeholder inside a headline stays text."""
         parts = {"brief": self.brief, "evidence": evidence, "tools": tools}
-        return _PLACEHOLDER.sub(lambda found: parts[found[1]], task.prompt)
+        return _PLACEHOLDER.sub(lambda found: parts[found[1]], task.prompt) + f"\n{self.reasoning}" * reasons
 
     @cached_property
     def calibrated(self) -> dict[tuple[str, bool], Question]:
         """By name, and by whether the role has heard others: their words shift a small model's scores."""
+        return {key: self._question(*key) for key in product(self.questions, (False, True))}
 
-        def question(name: str, text: QuestionText, heard: bool) -> Question:
-            before = self.overheard if heard else ""
-            prompts = (self.prompt(text, lines(before, anchor)) for anchor in text.anchors or self.anchors)
-            return Question(name, text.lead, text.labels, tuple(zip(prompts, text.answers, strict=True)))
+    def reasoned(self, max_characters: int) -> dict[tuple[str, bool], Question]:
+        names = [name for name, text in self.questions.items() if text.opening]
+        return {key: self._question(*key, max_characters) for key in product(names, (False, True))}
 
-        return {
-            (name, heard): question(name, text, heard)
-            for name, text in self.questions.items()
-            for heard in (False, True)
-        }
+    def _question(self, name: str, heard: bool, max_characters: int = 0) -> Question:
+        text, reasons = self.questions[name], bool(max_characters)
+        shown = [
+            lines(self.overheard * heard, text.before_anchors, each) for each in text.anchors or self.anchors
+        ]
+        anchors = tuple(
+            zip((self.prompt(text, each, reasons=reasons) for each in shown), text.answers, strict=True)
+        )
+        schemas = (
+            schema_text_of(statement_schema(text.opening, tuple(_FACT_ID.findall(each)), 1, max_characters))
+            for each in shown
+            if reasons and text.opening
+        )
+        return Question(name, text.lead, text.labels, anchors, text.neutral, text.asks, tuple(schemas))
 
 
 def load_prompts(names: Sequence[str], folder: Path | None, brief: str | None = None) -> PromptSet:

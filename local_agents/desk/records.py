@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Self
 
@@ -9,7 +11,7 @@ from pydantic import JsonValue
 from pydantic_core import to_json
 
 from local_agents.config import Frozen
-from local_agents.desk.decision import Decision
+from local_agents.desk.decision import Decision, ScoredAnswer
 from local_agents.desk.settings import DeskSettings
 from local_agents.errors import BadInputError
 from local_agents.market.calendar.intervals import DAILY, Interval
@@ -69,10 +71,26 @@ def _json_pieces(record: Record) -> Iterator[bytes]:
 
 def read_record(path: Path) -> Record:
     try:
-        return Record.model_validate(versioned_json(str(path), path.read_bytes(), Format.DECISION_RECORD))
+        record = Record.model_validate(versioned_json(str(path), path.read_bytes(), Format.DECISION_RECORD))
     except OSError as error:
         raise BadInputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except ValueError as error:
         raise BadInputError(
             f"{path} is not a whole record of decisions. Give a file that `decide` or `backtest` printed."
         ) from error
+    if record.format_version == 1:
+        return record.model_copy(update={"decisions": tuple(map(_with_strengths, record.decisions))})
+    return record
+
+
+def _with_strengths(decision: Decision) -> Decision:
+    """In format 1 an analyst read each of its facts in turn, and only those steps hold their scores."""
+    evidence = {}
+    for role, own in decision.evidence.items():
+        answers = (step.output for step in decision.steps if step.role == role and step.is_reading)
+        facts = (
+            replace(fact, strength=2 * answer.probability - 1) if isinstance(answer, ScoredAnswer) else fact
+            for fact, answer in zip(own.facts, chain(answers, repeat(None)), strict=False)
+        )
+        evidence[role] = own.model_copy(update={"facts": tuple(facts)})
+    return decision.model_copy(update={"evidence": evidence})

@@ -16,14 +16,15 @@ from local_agents.desk.coordinator import Coordinator, RuleCoordinator
 from local_agents.desk.memo import Keyed
 from local_agents.desk.policy import read_policy
 from local_agents.desk.prompt_sets import PromptSet, check_folder, load_prompts
-from local_agents.desk.roles import Role, label
-from local_agents.desk.settings import DeskSettings, OwnAnalyst
+from local_agents.desk.roles import Role, Stage, label
+from local_agents.desk.settings import DeskSettings, OwnAnalyst, Use
 from local_agents.desk.statements import statement_schema
 from local_agents.errors import BadInputError
 from local_agents.evidence.options import EvidenceOptions
 from local_agents.evidence.tools import TOOLS, Tool
 from local_agents.llm.grammar import grammar_of
 from local_agents.llm.model import ModelError, Tier
+from local_agents.llm.questions import Question
 from local_agents.llm.tool_loop import STOP, call_schema
 
 # The tools that each analyst starts from, and those that it may call.
@@ -43,21 +44,31 @@ class RoleConfig:
     tier: Tier
     max_cites: int
     max_characters: int
+    reasons: Use
+    prose: Use
+    thought_tokens: int
+    languages: tuple[str, ...]
 
     @cached_property
     def key(self) -> str:
-        """Stands for all that shapes this role's calls, its model aside."""
-        return _digest(self.role, self.prompts.model_dump(), self.max_cites, self.max_characters)
+        """Stands for all that shapes a call of this role, its model aside."""
+        bounds = (self.max_cites, self.max_characters, self.thought_tokens)
+        return _digest(self.role, self.prompts.model_dump(), *bounds)
+
+    @cached_property
+    def reasoned(self) -> dict[tuple[str, bool], Question]:
+        """As `PromptSet.calibrated`, for a role that writes before it is scored."""
+        return self.prompts.reasoned(self.max_characters)
 
     def __repr__(self) -> str:
-        return f"RoleConfig({self.role}, {self.tier}, {self.key})"
+        return f"RoleConfig({self.role}, {self.tier}, {self.key}, {self.reasons, self.prose, self.languages})"
 
 
 @dataclass(frozen=True, eq=False)
 class Toolkit(Keyed):
     """The tools that an analyst starts from and those that it may call, for all of which `key` stands.
 
-    `prefix` starts the ids of its facts, and `tokens` is the budget of its first tool.
+    `prefix` starts the ids of its facts, and `tokens` is the budget of those that it reads together.
     """
 
     standard: tuple[Tool, ...] = field(repr=False)
@@ -79,10 +90,14 @@ class Analyst(Keyed):
 
 
 class Roster:
-    """Reads and checks every prompt file and tool, so that a fault shows before any model loads."""
+    """Reads and checks every prompt file and tool, so that a fault shows before any model loads.
 
-    def __init__(self, settings: DeskSettings) -> None:
+    An analyst skims so many `stories`, unless the settings say.
+    """
+
+    def __init__(self, settings: DeskSettings, stories: int = EvidenceOptions().stories) -> None:
         self._settings = settings
+        self._stories = stories if settings.analysts.stories is None else settings.analysts.stories
         self._folder = None if settings.desk.prompts is None else Path(settings.desk.prompts).expanduser()
         if self._folder:
             check_folder(self._folder, settings.own_roles)
@@ -104,9 +119,9 @@ class Roster:
 
     def check_grammars(self) -> None:
         schemas = [
-            (config.role, statement_schema(text.opening, ("A1",), config.max_cites, config.max_characters))
+            (config.role, statement_schema(opening, ("A1",), config.max_cites, config.max_characters))
             for config in self.configs
-            for text in config.prompts.statements.values()
+            for opening in config.prompts.openings
         ]
         documents = [(role, schema.model_json_schema()) for role, schema in schemas] + [
             (each.config.role, call_schema({tool.name: tool.arguments}, may_stop=True))
@@ -124,7 +139,17 @@ class Roster:
     def _config(self, role: str, files: list[str], weight: float = 1, brief: str | None = None) -> RoleConfig:
         routing, bounds = self._settings.routing, self._settings.desk
         loaded = load_prompts(list(dict.fromkeys(files)), self._folder, brief)
-        config = RoleConfig(str(role), loaded, routing.tier(role), bounds.max_cites, bounds.max_characters)
+        config = RoleConfig(
+            role=str(role),
+            prompts=loaded,
+            tier=routing.tier(role),
+            max_cites=bounds.max_cites,
+            max_characters=bounds.max_characters,
+            reasons=getattr(self._settings.reasoning, Stage.of(role)),
+            prose=bounds.prose,
+            thought_tokens=self._settings.reasoning.thought_tokens,
+            languages=self._settings.analysts.languages,
+        )
         if weight:
             self.configs.append(config)
             self.weights[role] = weight
@@ -158,10 +183,14 @@ class Roster:
                 f"The {label(config.role)} cannot have another tool named {clash[0]}. Rename it."
             )
         standard, more = (tuple(found[name][0] for name in group) for group in (names, more_names))
-        key = _digest(config.key, prefix, names, more_names, [source for _, source in found.values()])
+        key = _digest(prefix, names, more_names, [source for _, source in found.values()])
         desk, rules = self._settings.desk, self._settings.analysts
         options = EvidenceOptions(
-            mask_identity=desk.mask_identity, aliases=desk.aliases, news_days=rules.news_days
+            mask_identity=desk.mask_identity,
+            aliases=desk.aliases,
+            news_days=rules.news_days,
+            stories=self._stories,
+            half_life_days=rules.half_life_days,
         )
         toolkit = Toolkit(standard, more, key, prefix, options, rules.evidence_tokens)
         return Analyst(config, subject, toolkit, rules.tool_steps)

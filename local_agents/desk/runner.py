@@ -13,7 +13,7 @@ from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.roster import Analyst
 from local_agents.desk.schedule import due_views
 from local_agents.desk.settings import DeskSettings, ScheduleSettings
-from local_agents.desk.stages.analysts import AnalystEvidence
+from local_agents.desk.stages.gathering import AnalystEvidence
 from local_agents.llm.event_loop import run_to_end
 from local_agents.llm.pool import ModelPool
 from local_agents.market.view import Market, MarketView
@@ -27,8 +27,10 @@ class DeskRunner:
 
     def __init__(self, pool: ModelPool) -> None:
         self.pool = pool
-        self._models = MemoizedModels(pool.clients, pool.usage)
-        self._cached_only = MemoizedModels(pool.cached_only, results=self._models.results)
+        self._models = MemoizedModels(pool.clients, pool.usage, stories=pool.stories)
+        self._cached_only = MemoizedModels(
+            pool.cached_only, results=self._models.results, stories=pool.stories
+        )
         self._views: dict[tuple[date, date, ScheduleSettings], list[MarketView]] = {}
         self._checked: set[str] = set()
         self._warned: set[date] = set()

@@ -2,23 +2,26 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from local_agents.config import Frozen
 from local_agents.desk.roles import Role, Routing
+from local_agents.evidence.texts.language import LANGUAGES
 from local_agents.risk.limits import LimitSettings
 
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
 _Ticker = Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True)]
 _Weight = Annotated[float, Field(ge=0, description="among its peers; 0 takes it off the desk")]
+Use = Literal["auto", "always", "never"]
 _RoleName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,29}$")]
 
 
 class PromptSettings(Frozen):
     mask_identity: bool = Field(default=True, description="hide tickers, company names and dates")
     aliases: dict[_Ticker, tuple[_Text, ...]] = Field(default={}, description="more company names, by ticker")
-    max_characters: int = Field(default=70, ge=20, le=400, description="of a role's sentence")
-    max_cites: int = Field(default=1, ge=1, le=5, description="facts that a role may cite")
+    max_characters: int = Field(default=120, ge=20, le=400, description="of a role's sentence")
+    max_cites: int = Field(default=2, ge=1, le=5, description="facts that a role may cite or put forward")
+    prose: Use = Field(default="auto", description="whether roles write sentences; `auto` asks the exam")
     prompts: _Text | None = Field(
         default=None, description="a folder of files laid over the built-in prompts"
     )
@@ -42,20 +45,47 @@ class OwnAnalyst(Frozen):
 
 
 class AnalystSettings(Frozen):
+    stories: int | None = Field(
+        default=None, ge=0, le=2000, description="skimmed by each; 0 is all. By default 20 on a CPU, else all"
+    )
+    half_life_days: float = Field(default=1, ge=0.01, le=365, description="after which a story weighs half")
+    languages: tuple[_Text, ...] = Field(default=(), description="codes of those read whatever the exam says")
     evidence_tokens: int = Field(
-        default=80, ge=10, le=600, description="for an analyst's first tool; each other gets a quarter of it"
+        default=100, ge=10, le=4000, description="of the leading facts that a role reads together"
     )
     news_days: int = Field(default=7, ge=1, le=90, description="calendar days of headlines and posts")
     tool_steps: int = Field(default=1, ge=0, le=6, description="most tools that an analyst may call")
     weights: AnalystWeights = AnalystWeights()
     own: dict[_RoleName, OwnAnalyst] = Field(default={}, description="more analysts, by name")
 
+    @field_validator("languages")
+    @classmethod
+    def _are_known(cls, codes: tuple[str, ...]) -> tuple[str, ...]:
+        if set(codes) - set(LANGUAGES):
+            raise ValueError(f"Use any of: {', '.join(LANGUAGES)}")
+        return codes
+
+
+class ReasoningSettings(Frozen):
+    """A role that reasons writes before it is scored. With `auto` it does if its model passes the exam."""
+
+    analysts: Use = Field(default="auto", description="`auto`, `always` or `never`, for every analyst")
+    debate: Use = Field(default="auto", description="for the facilitator")
+    trader: Use = Field(default="auto", description="for the trader")
+    review: Use = Field(default="auto", description="for the reviewers and the fund manager")
+    thought_tokens: int = Field(default=0, ge=0, le=16_384, description="of free thought before it writes")
+
 
 class DebateSettings(Frozen):
     rounds: int = Field(default=2, ge=0, le=8, description="most rounds; with 0 the analysts' view stands")
     min_rounds: int = Field(default=1, ge=0, le=8, description="held even with consensus, up to `rounds`")
     consensus: float = Field(default=0.55, ge=0.5, le=1, description="the least max(p, 1 - p) to act on")
-    judge_weight: float = Field(default=0.3, ge=0, le=1, description="the facilitator's share of the lean")
+    judge_weight: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        description="the facilitator's share of the lean: 0.7 if it reasons, else 0.1",
+    )
     on_deadlock: Literal["no_consensus", "vote"] = Field(
         default="no_consensus", description="`vote` acts on the analysts' view"
     )
@@ -128,6 +158,7 @@ class DeskSettings(Frozen):
     schedule: ScheduleSettings = ScheduleSettings()
     routing: Routing = Routing()
     analysts: AnalystSettings = AnalystSettings()
+    reasoning: ReasoningSettings = ReasoningSettings()
     debate: DebateSettings = DebateSettings()
     trader: TraderSettings = TraderSettings()
     review: ReviewSettings = ReviewSettings()

@@ -1,7 +1,9 @@
 """Puts a role's task to its model, and keeps a decision's calls and evidence in order."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,12 +12,13 @@ from local_agents.desk.memo import MemoizedModels, key_of
 from local_agents.desk.prompt_sets import Task
 from local_agents.desk.roles import label
 from local_agents.desk.roster import RoleConfig
-from local_agents.desk.statements import Statement, statement_schema
+from local_agents.desk.statements import Claim, Statement, statement_schema
 from local_agents.errors import BadInputError
-from local_agents.evidence.facts import Evidence, Fact
+from local_agents.evidence.facts import Evidence
 from local_agents.evidence.tools import Tool
 from local_agents.llm.client import Client
 from local_agents.llm.model import ModelError, Tier
+from local_agents.llm.schemas import schema_text_of
 from local_agents.llm.tool_loop import Schema, ToolCall, call_schema
 
 Answer = TypeVar("Answer")
@@ -84,36 +87,113 @@ class Transcript:
             for step in steps:
                 self._on_step(step)
 
+    def tier_of(self, config: RoleConfig) -> Tier:
+        return Tier.DEEP if self.escalated else config.tier
+
     def score(
-        self, config: RoleConfig, task: str, shown: str, round_: int = 0, heard: str = ""
-    ) -> Awaitable[float]:
-        """`heard` is what other roles have said."""
-        question = config.prompts.questions[task]
+        self,
+        config: RoleConfig,
+        task: str,
+        shown: str,
+        round_: int = 0,
+        heard: str = "",
+        reasoning_on: Sequence[str] | None = None,
+    ) -> Awaitable[ScoredAnswer]:
+        """`heard` is what others have said. A role that reasons first cites one of the ids `reasoning_on`."""
+        question, citable = config.prompts.questions[task], tuple(sorted(reasoning_on or ()))
+        opening = None if reasoning_on is None else question.opening
 
-        async def ask(client: Client, prompt: str) -> tuple[float, Output, int]:
-            scored = await client.score(prompt, config.prompts.calibrated[task, bool(heard)])
+        async def ask(client: Client, prompt: str) -> tuple[ScoredAnswer, Output, int]:
+            reasoning = None
+            if opening:
+                schema = statement_schema(opening, citable, 1, config.max_characters)
+                asked = config.reasoned[task, bool(heard)]
+                scored = await client.score(
+                    prompt, asked, think=config.thought_tokens, schema=schema_text_of(schema)
+                )
+                reasoning = Statement(**json.loads(scored.text))
+                reasoning = reasoning.checked(opening, config.max_characters, [shown])
+            else:
+                scored = await client.score(prompt, config.prompts.calibrated[task, bool(heard)])
             output = ScoredAnswer(
-                probability=scored.probability, log_odds=scored.log_odds, answers=question.in_full
+                probability=scored.probability,
+                log_odds=scored.log_odds,
+                answers=question.in_full,
+                sided=scored.sided,
+                reasoning=reasoning,
+                thought=scored.thought,
             )
-            return scored.probability, output, scored.tokens
+            return output, output, scored.tokens
 
-        return self._ask(ask, config, task, question, round_, f"{heard}\n{shown}" if heard else shown)
+        evidence = f"{heard}\n{shown}" if heard else shown
+        return self._ask(ask, config, task, question, round_, evidence, reasons=bool(opening))
+
+    def weigh(
+        self,
+        config: RoleConfig,
+        task: str,
+        shown: str,
+        reasoning_on: Sequence[str] | None,
+        round_: int = 0,
+        heard: str = "",
+    ) -> Awaitable[ScoredAnswer]:
+        """A role that reasons is scored before it writes and after, and the mean counts.
+
+        A sentence that sets off wrongly drags the second score with it. The two share most tokens.
+        """
+        first = self.score(config, task, shown, round_, heard)
+        if reasoning_on is None:
+            return first
+        second = self.score(config, task, shown, round_, heard, reasoning_on)
+
+        async def mean() -> ScoredAnswer:
+            before, after = await together([first, second])
+            return replace(after, probability=(before.probability + after.probability) / 2)
+
+        return mean()
 
     def say(
-        self, config: RoleConfig, task: str, shown: str, facts: Sequence[Fact] = (), round_: int = 0
+        self, config: RoleConfig, task: str, shown: str, citable: Sequence[str] = (), round_: int = 0
     ) -> Awaitable[Statement]:
-        """`facts` are those in `shown`: the role may cite them, and any other figure is flagged."""
+        """`citable` has the ids of the facts in `shown`. A figure that is not in `shown` is flagged."""
         text = config.prompts.statements[task]
 
         async def ask(client: Client, prompt: str) -> tuple[Statement, Output, int]:
-            citable = tuple(fact.id for fact in facts)
-            schema = statement_schema(text.opening, citable, config.max_cites, config.max_characters)
+            schema = statement_schema(
+                text.opening, tuple(sorted(citable)), config.max_cites, config.max_characters
+            )
             generated = await client.generate(prompt, schema)
             said = Statement(**generated.answer.model_dump())
-            said = said.checked(text.opening, config.max_characters, (fact.text for fact in facts))
+            said = said.checked(text.opening, config.max_characters, [shown])
             return said, said, generated.tokens
 
         return self._ask(ask, config, task, text, round_, shown)
+
+    def claim(
+        self, config: RoleConfig, task: str, shown: str, claims: Sequence[Claim], round_: int, prose: bool
+    ) -> Awaitable[Statement]:
+        """The grammar admits only `claims`, which code has checked."""
+        text, by_words = config.prompts.statements[task], {str(each): each for each in claims}
+
+        async def ask(client: Client, prompt: str) -> tuple[Statement, Output, int]:
+            opening = text.opening if prose else None
+            schema = statement_schema(
+                opening, (*by_words,), config.max_cites, config.max_characters, "claims"
+            )
+            generated = await client.generate(prompt, schema)
+            answer = generated.answer.model_dump()
+            made = tuple(by_words[each] for each in dict.fromkeys(answer["claims"]))
+            words = answer["text"] if prose else f"{text.opening} {' and '.join(map(str, made))}."
+            said = Statement(
+                cites=tuple(dict.fromkeys(each.fact for each in made)),
+                text=words,
+                claims=made,
+                worded_by_code=not prose,
+            )
+            said = said.checked(text.opening, config.max_characters, [shown]) if prose else said
+            return said, said, generated.tokens
+
+        return self._ask(ask, config, task, text, round_, shown, grammar=(prose, *by_words))
 
     def choose_tool(
         self, config: RoleConfig, offers: Collection[Offer | Tool], shown: str, round_: int = 0
@@ -138,9 +218,12 @@ class Transcript:
         round_: int,
         shown: str,
         tools: str = "",
+        reasons: bool = False,
+        grammar: tuple[object, ...] = (),
     ) -> Awaitable[Any]:
-        tier, results = Tier.DEEP if self.escalated else config.tier, self.models.results
-        key = key_of(type(text), config.key, tier, task, round_, shown, tools)
+        """`grammar` stands for whatever shapes the answer and is not in the prompt."""
+        tier, results = self.tier_of(config), self.models.results
+        key = key_of(type(text), config.key, tier, task, round_, shown, tools, reasons, grammar)
         if known := results.get(key):
             answer, step = known
             self._steps.append(step)
@@ -153,7 +236,10 @@ class Transcript:
         self._steps.append(None)  # placed when asked, so that the order does not depend on the cache
 
         async def compute() -> Any:
-            client, prompt = self.models.clients[tier], config.prompts.prompt(text, shown, tools)
+            client, prompt = (
+                self.models.clients[tier],
+                config.prompts.prompt(text, shown, tools, reasons=reasons),
+            )
             step = partial(Step, role=config.role, task=task, model=client.name, round=round_, prompt=prompt)
             try:
                 answer, output, tokens = await ask(client, prompt)

@@ -4,25 +4,60 @@ import hashlib
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from local_agents.config import Frozen, compact
 from local_agents.market.kinds import Kind
 
 Figures = Mapping[str, float | str | None]
-Finding = tuple[str, Figures]
+SIDELESS_WEIGHT = 0.02  # of a fact that points neither way, such as how wide the spread is
+
+
+class Finding(NamedTuple):
+    """A `Fact` before it has an id."""
+
+    text: str
+    figures: Figures
+    strength: float | None = None
+    weight: float = 1.0
+    age_days: float | None = None
+    amount: str = ""
 
 
 @compact
 class Fact:
-    """A model sees `id` and `text`. `figures` is what stands behind them, for the record."""
+    """`figures` is what stands behind the `text`, for the record, and `amount` the one that a reasoner sees.
+
+    `strength` is which way it points and how far, from -1 to 1. It is None until a model has read a fact that
+    code cannot judge. `weight` is how much it counts among its analyst's facts; a fresh, plain one has 1.
+    """
 
     id: str
     text: str
     figures: dict[str, float | str]
+    strength: float | None = Field(default=None, ge=-1, le=1)
+    weight: float = Field(default=1.0, ge=0)
+    age_days: float | None = None
+    amount: str = ""
+
+    @property
+    def pull(self) -> float:
+        return self.weight * (self.strength or 0.0)
+
+    @property
+    def is_quoted(self) -> bool:
+        """Whether it is a headline or a post."""
+        return "tellings" in self.figures
+
+    def unfaded(self, share: float = 1.0) -> "Fact":
+        """With that share of the weight that it had when it was new."""
+        return replace(self, weight=share * self.weight / float(self.figures.get("freshness", 1)))
 
 
 @compact
@@ -64,34 +99,60 @@ class Evidence(Frozen):
     note: str = ""
     sources: tuple[Source, ...] = ()
 
-    def within(self, tokens: int) -> "Evidence":
-        """The best facts that fit, and at least one.
 
-        Four bytes count as a token, so that the cut is the same for every model and needs no weights.
-        """
-        spent, kept = 0.0, 0
-        for fact in self.facts:
-            spent += len(f"{fact.id}: {fact.text}\n".encode()) / 4
-            if kept and spent > tokens:
-                break
-            kept += 1
-        return self.model_copy(update={"facts": self.facts[:kept], "cut": self.cut + len(self.facts) - kept})
+def within(facts: Iterable[Fact], tokens: float) -> list[Fact]:
+    """The first facts that fit, and at least one.
+
+    Four bytes count as a token, so that the cut is the same for every model and needs no weights.
+    """
+    kept: list[Fact] = []
+    for fact in facts:
+        tokens -= len(f"{fact.id}: {fact.text}\n".encode()) / 4
+        if kept and tokens < 0:
+            break
+        kept.append(fact)
+    return kept
 
 
-def facts_of(prefix: str, findings: Iterable[Finding]) -> tuple[Fact, ...]:
-    """Numbers the findings from 1. Figures keep six digits; one that is None or not finite is dropped."""
+def facts_of(prefix: str, findings: Iterable[Finding | tuple[str, Figures]]) -> tuple[Fact, ...]:
+    """Numbers the findings from 1. Each is a text and its figures, and then optionally its strength.
+
+    Figures keep six digits; one that is None or not finite is dropped.
+    """
     return tuple(
         Fact(
             id=f"{prefix}{rank}",
-            text=text,
+            text=each.text,
             figures={
                 name: value if isinstance(value, str) else float(f"{value:.6g}")
-                for name, value in figures.items()
+                for name, value in each.figures.items()
                 if isinstance(value, str) or (value is not None and math.isfinite(value))
             },
+            strength=None if each.strength is None else round(each.strength, 4),
+            weight=float(f"{each.weight:.4g}"),
+            age_days=None if each.age_days is None else round(each.age_days, 5),
+            amount=each.amount,
         )
-        for rank, (text, figures) in enumerate(findings, start=1)
+        for rank, each in enumerate((Finding(*found) for found in findings), start=1)
     )
+
+
+def strength_of(value: float, clear: float) -> float:
+    """A half at `clear`. It never levels off, so that more is always more."""
+    return value / (abs(value) + clear)
+
+
+def faded(age_days: float, half_life_days: float) -> float:
+    """Never quite 0, so that it can be undone."""
+    return float(max(0.5 ** (max(age_days, 0) / half_life_days), 1e-9))
+
+
+def days_ago(age_days: float) -> str:
+    """Coarser as it gets older, so that a prompt stays the same for longer."""
+    for days, unit in ((30, "months"), (7, "weeks"), (1, "days")):
+        if age_days >= 2 * days:
+            return f"{int(age_days // days)} {unit} ago"
+    return "yesterday" if age_days >= 1 else "today"
 
 
 def in_words(value: float, edges: Sequence[float], words: Sequence[str]) -> str:

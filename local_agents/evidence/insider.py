@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from local_agents.evidence.facts import Evidence, Source, facts_of, in_words
+from local_agents.evidence.facts import Evidence, Finding, Source, facts_of, in_words, strength_of
 from local_agents.evidence.options import EvidenceOptions
 from local_agents.market.kinds import Kind
 from local_agents.market.share_basis import splits_after
@@ -15,6 +15,8 @@ _SIGNS = {"P": 1.0, "S": -1.0}
 # A company and its funds also file for their holdings in other companies, which shows in the price.
 _LARGEST_PRICE_RATIO = 1.5
 _TRADES_LISTED = 10
+_WEIGHT = 0.1
+_CLEAR_PURCHASE, _CLEAR_SALE = 0.05, 1.0  # in days of turnover, as below
 # In days of the stock's usual turnover. Insiders are paid in stock and sell it all the time, but seldom buy.
 _SELLING = (
     (0.05, 0.5),
@@ -80,7 +82,13 @@ def insider_trades(view: MarketView, options: EvidenceOptions) -> Evidence:
             for row in counted[np.argsort(-abs(values), kind="stable")[:_TRADES_LISTED]]
         ),
     }
-    return Evidence(facts=facts_of("I", [(_sentence(net, size), figures)]), note=note, sources=sources)
+    strength = strength_of(
+        np.sign(net) * (size or _CLEAR_PURCHASE), _CLEAR_PURCHASE if net > 0 else _CLEAR_SALE
+    )
+    age = (view.at - rows["known_at"].iloc[counted[-1] if len(counted) else -1]) / pd.Timedelta(days=1)
+    amount = f"{size:.2f} days of turnover" if size else ""
+    finding = Finding(_sentence(net, size), figures, strength, _WEIGHT, age, amount)
+    return Evidence(facts=facts_of("I", [finding]), note=note, sources=sources)
 
 
 def _sentence(net: float, size: float | None) -> str:

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from local_agents.evidence.facts import Evidence, Finding, Source, facts_of, in_words
+from local_agents.evidence.facts import Evidence, Finding, Source, facts_of, in_words, strength_of
 from local_agents.evidence.options import EvidenceOptions
 from local_agents.market.kinds import Kind
 from local_agents.market.view import MarketView
@@ -21,6 +21,7 @@ _SLACK_DAYS = 4
 _REBASING = 0.04
 _MOVES = ("fell sharply", "fell", "held steady", "rose", "rose sharply")
 _RATE_EDGES = (-0.6, -0.15, 0.15, 0.6)  # in percentage points
+_WEIGHT = 0.015  # the economy is the same for every company, and says little of any one
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,22 @@ def _moves_of(subject: str, edges: tuple[float, ...], days: int) -> Callable[[_S
         if (before := series.before(days)) is None:
             return None
         change = round(series.values[-1] - before, 6)
-        return f"{subject} {in_words(change, edges, _MOVES)} in recent months.", {"change": change}
+        text = f"{subject} {in_words(change, edges, _MOVES)} in recent months."
+        strength = strength_of(-change, 2 * edges[-1])  # shares dislike a rise in any of these
+        return Finding(text, {"change": change}, strength, amount=f"{change:+.2f} points")
 
     return describe
 
 
-def _level(edges: tuple[float, ...], words: tuple[str, ...]) -> Callable[[_Series], Finding | None]:
-    return lambda series: (in_words(series.values[-1], edges, words), {})
+def _level(
+    edges: tuple[float, ...], words: tuple[str, ...], usual: float, clearly_good: float
+) -> Callable[[_Series], Finding | None]:
+    def describe(series: _Series) -> Finding:
+        level = series.values[-1]
+        strength = strength_of((level - usual) / (clearly_good - usual), 1)
+        return Finding(in_words(level, edges, words), {}, strength, amount=f"{level:.1f}")
+
+    return describe
 
 
 def _inflation(rate: _Series) -> Finding | None:
@@ -62,7 +72,8 @@ def _inflation(rate: _Series) -> Finding | None:
     change = None if before is None else now - before
     if change is not None:
         text += " and " + in_words(change, (-0.3, 0.3), ("falling", "steady", "rising"))
-    return f"Inflation is {text}.", {"yearly_percent": now, "change": change}
+    figures, strength = {"yearly_percent": now, "change": change}, strength_of(1 - abs(now - 2), 4)
+    return Finding(f"Inflation is {text}.", figures, strength, amount=f"{now:.1f}%")
 
 
 def _price_index(index: _Series) -> Finding | None:
@@ -86,10 +97,14 @@ _growth = _level(
         "The economy is growing steadily.",
         "The economy is growing strongly.",
     ),
+    usual=1.5,
+    clearly_good=5,
 )
 _fear = _level(
     (15, 20, 30),
     ("Markets are calm.", "Markets are fairly calm.", "Markets are nervous.", "Markets are gripped by fear."),
+    usual=20,
+    clearly_good=5,
 )
 # In order of rank. Each topic is told from the first of its series that can tell it.
 _TOPICS = (
@@ -115,6 +130,7 @@ _SIMULATED = "SIM-"  # Before the id of the real series that an invented one imi
 class _Reading:
     finding: Finding | None
     latest: pd.Timestamp
+    released: pd.Timestamp
     stale_after: pd.Timestamp
     source: Source
 
@@ -134,9 +150,10 @@ def macro(view: MarketView, options: EvidenceOptions) -> Evidence:
         elif reading.finding is None:
             notes.append(f"{name} has too short or broken a history to describe.")
         else:
-            current[name.removeprefix(_SIMULATED)] = reading.finding
+            age = (view.at - reading.released) / pd.Timedelta(days=1)
+            current[name.removeprefix(_SIMULATED)] = reading.finding._replace(age_days=age)
     told = [next((name for name in topic if name in current), None) for topic in _TOPICS]
-    others = {current[name][0]: name for name in reversed(current) if name not in _DESCRIBERS}
+    others = {current[name].text: name for name in reversed(current) if name not in _DESCRIBERS}
     return Evidence(
         facts=facts_of("M", (current[name] for name in (*told, *sorted(others.values())) if name)),
         note=" ".join(notes),
@@ -160,8 +177,9 @@ def _read(name: str, known_bytes: bytes, period_bytes: bytes, value_bytes: bytes
     step, day = pd.Timedelta(days=series.step), pd.Timedelta(days=1)
     read = pd.DataFrame({"known_at": known_at[order], "period": periods[order], "value": series.values})
     return _Reading(
-        finding and (finding[0], {**figures, **finding[1]}),
+        finding and finding._replace(figures={**figures, **finding.figures}, weight=finding.weight * _WEIGHT),
         latest,
+        released,
         # Two missed releases, or a series that ended long before the date it is given as released.
         min(released + 2 * step + 10 * day, latest + 4 * step + 60 * day),
         Source.of(Kind.MACRO, read),
@@ -175,4 +193,4 @@ def _unknown(series: _Series) -> Finding | None:
         return None
     unusual = abs(changes[-1]) > 2 * np.sqrt(np.mean(changes[:-1] ** 2))
     text = f"Another economic indicator moved {'more than usual' if unusual else 'within its usual range'}."
-    return text, {"change": changes[-1]}
+    return Finding(text, {"change": changes[-1]}, strength=0)

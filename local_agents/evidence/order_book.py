@@ -3,13 +3,22 @@
 import numpy as np
 import pandas as pd
 
-from local_agents.evidence.facts import Evidence, Finding, Source, facts_of, in_words
+from local_agents.evidence.facts import (
+    SIDELESS_WEIGHT,
+    Evidence,
+    Finding,
+    Source,
+    facts_of,
+    in_words,
+    strength_of,
+)
 from local_agents.evidence.options import EvidenceOptions
 from local_agents.market.kinds import Kind
 from local_agents.market.view import MarketView
 
 _SHORTEST_WINDOW = pd.Timedelta(hours=1)
 _MOST_SNAPSHOTS = 100
+_WEIGHT = 0.1
 _SPREADS = ((2, 10, 50), ("very tight", "tight", "wide", "very wide"))  # in basis points
 _IMBALANCES = (
     (-0.4, -0.1, 0.1, 0.4),
@@ -45,12 +54,12 @@ def order_book(view: MarketView, options: EvidenceOptions) -> Evidence:
     findings: list[Finding] = []
     if sized.any():
         imbalance = ((buying - selling)[sized] / (buying + selling)[sized]).mean()
-        findings.append(
-            (in_words(imbalance, *_IMBALANCES), {"imbalance": imbalance, "snapshots": sized.sum()})
-        )
+        text, figures = in_words(imbalance, *_IMBALANCES), {"imbalance": imbalance, "snapshots": sized.sum()}
+        findings.append(Finding(text, figures, strength_of(imbalance, 0.6), _WEIGHT, 0, f"{imbalance:+.0%}"))
     bid, ask = bid[quoted], ask[quoted]
     spread = float(np.median(2e4 * (ask - bid) / (ask + bid)))
     figures = {"spread_bps": spread, "bid": bid[-1], "ask": ask[-1]}
-    findings.append((f"The spread between bid and ask is {in_words(spread, *_SPREADS)}.", figures))
+    text = f"The spread between bid and ask is {in_words(spread, *_SPREADS)}."
+    findings.append(Finding(text, figures, 0, SIDELESS_WEIGHT, 0, f"{spread:.0f} basis points"))
     note = "" if sized.any() else "The order books give no sizes."
     return Evidence(facts=facts_of("B", findings), note=note, sources=sources)

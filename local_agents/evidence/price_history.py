@@ -39,14 +39,18 @@ class PriceHistory:
 
     def __init__(self, view: MarketView) -> None:
         self._prices = prices = view.prices()
-        self.high, self.low, self.close, self.volume, self.dividend = (
-            prices[name].to_numpy(float) for name in ("high", "low", "close", "volume", "dividend")
+        self.open, self.high, self.low, self.close, self.volume, self.dividend = (
+            prices[name].to_numpy(float) for name in ("open", "high", "low", "close", "volume", "dividend")
         )
+        self._at = view.at
         self.age = view.at - prices["known_at"].iloc[-1] if len(prices) else None
 
     @cached_property
     def source(self) -> Source:
         return Source.of(Kind.PRICES, self._prices.iloc[-_SETTLED_BARS:])
+
+    def age_days(self, bar: int = -1) -> float:
+        return float((self._at - self._prices["known_at"].iloc[bar]) / pd.Timedelta(days=1))
 
     def lack(self) -> str:
         """Why no technical fact can be given, or nothing."""

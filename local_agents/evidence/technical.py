@@ -7,16 +7,31 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from local_agents.evidence.facts import Evidence, Figures, Finding, facts_of, in_words
+from local_agents.evidence.facts import (
+    SIDELESS_WEIGHT,
+    Evidence,
+    Figures,
+    Finding,
+    days_ago,
+    facts_of,
+    faded,
+    in_words,
+    strength_of,
+)
 from local_agents.evidence.indicators import FAMILIES, indicator_table
 from local_agents.evidence.options import EvidenceOptions
-from local_agents.evidence.price_history import MONTH_BARS, price_history, price_risk
+from local_agents.evidence.price_history import MONTH_BARS, PriceHistory, price_history, price_risk
 from local_agents.market.view import MarketView
 
 _DEVIATION_BARS = 50
 _HOUR = pd.Timedelta(hours=1)
-_MOVE_EDGES = (-1.0, -0.3, 0.3, 1.0)  # in standard deviations
-_MOVES = ("fell sharply", "fell", "was flat", "rose", "rose strongly")
+_MOVE_EDGES = (-3.0, -1.0, -0.3, 0.3, 1.0, 3.0)  # in standard deviations
+_MOVES = ("plunged", "fell sharply", "fell", "was flat", "rose", "rose strongly", "soared")
+_CLEAR_MOVE = 3.0
+# Past prices say little, and every indicator is made of the same ones. A shock is news, and weighs as much.
+_WEIGHT, _SHOCK_WEIGHT, _SHOCK_HALF_LIFE_BARS = 0.1, 0.4, 3
+_SHOCK_BARS, _SHOCK_Z, _HEAVY_VOLUME = 5, 3.0, 1.5
+_STRONGEST_VOTE = 0.5
 _VOTE_EDGES = (-0.65, -0.2, 0.2, 0.65)
 _SUMMARIES = {
     "direction": ("The price is trending {}.", ("sharply down", "down", "sideways", "up", "strongly up")),
@@ -47,8 +62,7 @@ def price_moves(view: MarketView, options: EvidenceOptions) -> Evidence:
     history = price_history(view)
     if history.lack():
         return _evidence(view, "R", [])
-    findings: list[Finding] = []
-    unmeasured = []
+    findings, unmeasured = _bars_of_note(history), []
     deviation = history.returns(max(_DEVIATION_BARS, *_periods(view).values())).std(ddof=1) or np.inf
     for period, bars in _periods(view).items():
         returns = history.returns(bars)
@@ -57,8 +71,39 @@ def price_moves(view: MarketView, options: EvidenceOptions) -> Evidence:
             continue
         z = returns.sum() / (deviation * np.sqrt(bars))
         figures = {"percent": 100 * np.expm1(returns.sum()), "z": z, "bars": bars}
-        findings.append((f"The price {in_words(z, _MOVE_EDGES, _MOVES)} {period}.", figures))
+        text = f"The price {in_words(z, _MOVE_EDGES, _MOVES)} {period}."
+        strength, amount = strength_of(z, _CLEAR_MOVE), f"{figures['percent']:+.1f}%"
+        findings.append(Finding(text, figures, strength, _WEIGHT, history.age_days(), amount))
+    findings.sort(key=lambda each: -each.weight)
     return _evidence(view, "R", findings, " ".join(unmeasured))
+
+
+def _bars_of_note(history: PriceHistory) -> list[Finding]:
+    """The last bar, and the largest move of the few before it if that was a shock."""
+    returns = history.returns(_DEVIATION_BARS + _SHOCK_BARS)
+    # From before them, or a shock would raise the measure that it is judged by.
+    deviation = returns[:-_SHOCK_BARS].std(ddof=1) or returns.std(ddof=1) or np.inf
+    largest = int(np.abs(returns[-_SHOCK_BARS:]).argmax()) - _SHOCK_BARS
+    findings = []
+    for bar in sorted({largest if abs(returns[largest]) >= _SHOCK_Z * deviation else -1, -1}):
+        z, age = returns[bar] / deviation, history.age_days(bar)
+        gap = (history.open[bar] + history.dividend[bar]) / history.close[bar - 1] - 1
+        usual = np.nan_to_num(history.volume[:bar][-MONTH_BARS:]).mean()
+        times = history.volume[bar] / usual if usual else np.nan
+        when = "in the last bar" if bar == -1 else f"in one bar {days_ago(round(age))}"
+        text = f"The price {in_words(z, _MOVE_EDGES, _MOVES)} {when}"
+        text += f", after a gap {'up' if gap > 0 else 'down'}" * bool(abs(gap) >= deviation)
+        text += ", on heavy volume" * bool(times >= _HEAVY_VOLUME)
+        figures = {
+            "percent": 100 * np.expm1(returns[bar]),
+            "z": z,
+            "gap_percent": 100 * gap,
+            "volume_ratio": times,
+        }
+        shock = _SHOCK_WEIGHT * min(abs(z), 2 * _SHOCK_Z) * faded(-1 - bar, _SHOCK_HALF_LIFE_BARS)
+        weight, amount = shock if abs(z) >= _SHOCK_Z else _WEIGHT / 2, f"{figures['percent']:+.1f}%"
+        findings.append(Finding(f"{text}.", figures, strength_of(z, _CLEAR_MOVE), weight, age, amount))
+    return findings
 
 
 def trend(view: MarketView, options: EvidenceOptions) -> Evidence:
@@ -72,10 +117,15 @@ def momentum(view: MarketView, options: EvidenceOptions) -> Evidence:
     if findings[0]:
         figures = {name: _latest(view)[name] for name in ("rsi_14", "zscore_20")}
         rsi, z = figures.values()
+        # Traders read a stretch both ways, so it takes no side.
         if z < 0 and (rsi < 30 or z <= -2):
-            findings.insert(0, ("The price is oversold, stretched far below its recent average.", figures))
+            findings.insert(
+                0, _sideless("The price is oversold, stretched far below its recent average.", figures)
+            )
         elif z > 0 and (rsi > 70 or z >= 2):
-            findings.insert(0, ("The price is overbought, stretched far above its recent average.", figures))
+            findings.insert(
+                0, _sideless("The price is overbought, stretched far above its recent average.", figures)
+            )
     return _evidence(view, "O", findings)
 
 
@@ -86,7 +136,7 @@ def volatility(view: MarketView, options: EvidenceOptions) -> Evidence:
         risk = price_risk(view)
         yearly = 100 * (risk.daily_volatility or 0) * math.sqrt(view.periods_per_year)
         figures = {"yearly_percent": yearly, "percentile": risk.volatility_percentile, "atr": risk.atr}
-        findings.append((f"The price is {in_words(yearly, *_YEARLY_VOLATILITY)}.", figures))
+        findings.append(_sideless(f"The price is {in_words(yearly, *_YEARLY_VOLATILITY)}.", figures))
     return _evidence(view, "W", findings)
 
 
@@ -98,9 +148,9 @@ def volume(view: MarketView, options: EvidenceOptions) -> Evidence:
     traded = price_risk(view).traded_value * _bars_a_day(view)
     if not traded:
         return _evidence(view, "U", [], f"No volume is recorded for the last {MONTH_BARS} bars.")
-    activity, figures = _summary(view, "activity") or ("", {})
+    activity, figures, *_ = _summary(view, "activity") or Finding("", {})
     text = f"It is {in_words(traded, *_DAILY_VALUE)} to trade{activity and ', and '}{activity}."
-    return _evidence(view, "U", [_summary(view, "flow"), (text, {"daily_value": traded, **figures})])
+    return _evidence(view, "U", [_summary(view, "flow"), _sideless(text, {"daily_value": traded, **figures})])
 
 
 def _bars_a_day(view: MarketView) -> float:
@@ -130,7 +180,14 @@ def _summary(view: MarketView, family: str) -> Finding | None:
     values = _latest(view)
     figures: Figures = {"vote": vote} | {each.name: values[each.name] for each in FAMILIES[family]}
     sentence, words = _SUMMARIES[family]
-    return sentence.format(in_words(vote, _VOTE_EDGES, words)), figures
+    text = sentence.format(in_words(vote, _VOTE_EDGES, words))
+    if family in ("volatility", "activity"):
+        return _sideless(text, figures)
+    return Finding(text, figures, _STRONGEST_VOTE * vote, _WEIGHT, price_history(view).age_days())
+
+
+def _sideless(text: str, figures: Figures) -> Finding:
+    return Finding(text, figures, strength=0, weight=SIDELESS_WEIGHT, age_days=0)
 
 
 def _evidence(view: MarketView, prefix: str, findings: Sequence[Finding | None], note: str = "") -> Evidence:

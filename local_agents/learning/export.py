@@ -20,6 +20,7 @@ from local_agents.desk.statements import Statement
 from local_agents.errors import BadInputError
 from local_agents.evidence.facts import Source
 from local_agents.learning.files import Row, check_replaceable, write_folder
+from local_agents.llm.model import BEFORE_LEAD
 from local_agents.market.calendar.intervals import Interval
 from local_agents.market.kinds import Kind
 from local_agents.market.returns import ForwardReturn, ForwardReturns
@@ -228,13 +229,28 @@ def turn_of(step: Step, decision: Decision, known_move: int = 0) -> Turn:
     """With a `known_move` of 1 or -1, a question that the price can judge gets the answer borne out."""
     direction = decision.direction_of(step)
     match step.output:
-        case ScoredAnswer(probability=probability, answers=answers):
+        case ScoredAnswer(probability=probability, answers=answers, reasoning=said):
             # The calibrated answer, since a small model's likeliest word is the same whatever it reads.
-            chosen = known_move * direction or (1 if probability > 0.5 else -1)
-            return Turn("score", answers[chosen > 0], chosen * direction, probability)
+            given = 1 if probability > 0.5 else -1
+            chosen = known_move * direction or given
+            if said is None:
+                return Turn("score", answers[chosen > 0], chosen * direction, probability)
+            text, flaw = _as_written(said) + BEFORE_LEAD + answers[chosen > 0], _flaw(said)
+            return Turn(
+                "score", text, chosen * direction, probability, "contradicted" if chosen != given else flaw
+            )
         case Statement() as said:
-            text = to_json(said, include={"cites", "text"} if said.cites else {"text"}).decode()
-            flaw = "unsupported" if said.unsupported else "cut" if said.is_cut else None
-            return Turn("statement", text, direction, flaw=flaw)
+            return Turn("statement", _as_written(said), direction, flaw=_flaw(said))
         case use:  # no failed decision is exported
             return Turn("tool", to_json(use).decode(), direction)
+
+
+def _as_written(said: Statement) -> str:
+    listed = (
+        {"claims": [*map(str, said.claims)]} if said.claims else {"cites": said.cites} if said.cites else {}
+    )
+    return to_json(listed | ({} if said.worded_by_code else {"text": said.text})).decode()
+
+
+def _flaw(said: Statement) -> str | None:
+    return "unsupported" if said.unsupported else "cut" if said.is_cut else None

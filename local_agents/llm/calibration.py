@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 _SLOPES = (0.02, 4.0)
 _MOST_LOG_ODDS = 3.0
 _RIDGE = 0.15
+_LEAST_NEUTRAL = -12.0  # the log-probability of a label that a server does not list
+_SIDED, _NEUTRAL = 0.95, 0.12  # how surely the two kinds of anchor take a side
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,40 @@ class Calibration:
     def probability(self, log_odds: float) -> float:
         scaled = np.clip(self.slope * log_odds + self.intercept, -_MOST_LOG_ODDS, _MOST_LOG_ODDS)
         return float(1 / (1 + np.exp(-scaled)))
+
+
+@dataclass(frozen=True)
+class SidedCalibration:
+    """`direction` is fitted to the anchors that take a side alone, and so is even midway between them.
+
+    Small models read a neutral text as good news, so neutral anchors would push the threshold into the good
+    news. They fit `sided` instead, which tells from the neutral label whether a text takes a side at all.
+    """
+
+    direction: Calibration
+    sided: Calibration | None = None
+
+    @classmethod
+    def fit(cls, scores: Sequence[Sequence[float]], answers: Sequence[float]) -> "SidedCalibration":
+        """Each of `scores` has the log-probabilities of two labels, or of those and a neutral one."""
+        pairs = list(zip(scores, answers, strict=True))
+        taking_sides = [(each, due) for each, due in pairs if due != 0.5]
+        has_both = len(scores[0]) > 2 and 2 <= len(taking_sides) < len(pairs)
+        rows, dues = zip(*(taking_sides if has_both else pairs), strict=True)
+        direction = Calibration.fit([each[1] - each[0] for each in rows], dues)
+        if not has_both:
+            return cls(direction)
+        sided = [_NEUTRAL if due == 0.5 else _SIDED for due in answers]
+        return cls(direction, Calibration.fit([*map(_against_neutral, scores)], sided))
+
+    def probabilities(self, scores: Sequence[float]) -> tuple[float, float]:
+        """Of the second label, drawn to a half as far as the text is neutral; and of its taking a side."""
+        sided = self.sided.probability(_against_neutral(scores)) if self.sided else 1.0
+        return 0.5 + sided * (self.direction.probability(scores[1] - scores[0]) - 0.5), sided
+
+
+def _against_neutral(scores: Sequence[float]) -> float:
+    return float(np.logaddexp(scores[0], scores[1]) - max(scores[2], _LEAST_NEUTRAL))
 
 
 class Readout:

@@ -6,6 +6,7 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from local_agents.errors import BadInputError
 from local_agents.llm.batcher import Batcher
-from local_agents.llm.calibration import Calibration, Readout
+from local_agents.llm.calibration import Readout, SidedCalibration
 from local_agents.llm.model import Generate, ModelError, Reply, Score
 from local_agents.llm.questions import Choice, Question, Wording, wordings_for
 from local_agents.llm.schemas import misfit, schema_text, schema_text_of
@@ -36,19 +37,24 @@ class Generated(Generic[Answer]):
 
 @dataclass(frozen=True)
 class Scored:
-    """The calibrated probability of the second label, and the raw log-odds behind it."""
+    """The calibrated probability of the second label, and the raw log-odds behind it.
+
+    `sided` is the chance that the text takes a side at all, and `text` the JSON that the model wrote first.
+    """
 
     probability: float
     log_odds: float
     tokens: int
     thought: str = ""
+    sided: float = 1.0
+    text: str = ""
 
 
 class Client:
     def __init__(self, batcher: Batcher) -> None:
         self.name = batcher.info.name
         self._batcher = batcher
-        self._calibrations: dict[_Asking, asyncio.Task[Calibration | str]] = {}
+        self._calibrations: dict[_Asking, asyncio.Task[SidedCalibration | str]] = {}
         self._wordings = wordings_for(batcher.info)
         self._readouts: dict[Choice, Readout] = {}
 
@@ -71,18 +77,21 @@ class Client:
             raise ModelError(f"{self.name}: its answer does not fit the schema: {problem}")
         return Generated(json.loads(reply.text), reply.nominal_tokens)
 
-    async def score(self, prompt: str, question: Question, *, think: int = 0) -> Scored:
-        """In the first wording that shows both labels. With `think`, the anchors are thought over too."""
+    async def score(self, prompt: str, question: Question, *, think: int = 0, schema: str = "") -> Scored:
+        """In the first wording that shows both labels.
+
+        The model may first `think`, and write JSON that fits a `schema`. It then does so for the anchors too.
+        """
         tokens, faults = 0, []
         for wording in self._wordings:
             if isinstance(calibration := await self._calibration((question, wording, think)), str):
                 faults.append(calibration)
                 continue
-            reply = await self._score(question.call(prompt, wording, think))
+            reply = await self._score(question.call(prompt, wording, think, schema))
             tokens += reply.nominal_tokens
-            if -math.inf not in reply.log_probabilities:
-                log_odds = reply.log_odds
-                return Scored(calibration.probability(log_odds), log_odds, tokens, reply.thought)
+            if -math.inf not in reply.log_probabilities[:2]:
+                probability, sided = calibration.probabilities(reply.log_probabilities)
+                return Scored(probability, reply.log_odds, tokens, reply.thought, sided, reply.text)
         if len(faults) == len(self._wordings):
             raise self._unfit(question.name, faults[0])
         unlisted = _UNLISTED.format(" and ".join(question.labels))
@@ -107,7 +116,7 @@ class Client:
 
     async def score_anchors(self, choice: Choice) -> list[Sequence[float]]:
         replies = await asyncio.gather(*(self._score(choice.call(text)) for text, _ in choice.anchors))
-        if fault := _fault(replies, "the words offered"):
+        if fault := _fault([reply.log_probabilities for reply in replies], "the words offered"):
             raise self._unfit(choice.name, fault)
         return [reply.log_probabilities for reply in replies]
 
@@ -127,7 +136,7 @@ class Client:
         picked = await self.generate_json(choice.as_menu(text, among), schema)
         return Generated({label: float(label == picked.answer["kind"]) for label in among}, picked.tokens)
 
-    async def _calibration(self, asking: _Asking) -> Calibration | str:
+    async def _calibration(self, asking: _Asking) -> SidedCalibration | str:
         """Or why the model cannot be asked in this way."""
         if asking not in self._calibrations or self._calibrations[asking].cancelled():
             self._calibrations[asking] = asyncio.create_task(self._calibrate(*asking))
@@ -137,12 +146,13 @@ class Client:
             self._calibrations.pop(asking, None)  # a later decision may find the model working
             raise
 
-    async def _calibrate(self, question: Question, wording: Wording, think: int) -> Calibration | str:
-        calls = [question.call(prompt, wording, think) for prompt, _ in question.anchors]
-        replies = await asyncio.gather(*map(self._score, calls))
-        if fault := _fault(replies, " and ".join(question.labels)):
+    async def _calibrate(self, question: Question, wording: Wording, think: int) -> SidedCalibration | str:
+        anchors = zip_longest(question.anchors, question.schemas, fillvalue="")
+        calls = [question.call(anchor[0], wording, think, schema) for anchor, schema in anchors]
+        scores = [reply.log_probabilities for reply in await asyncio.gather(*map(self._score, calls))]
+        if fault := _fault([each[:2] for each in scores], " and ".join(question.labels)):
             return fault
-        return Calibration.fit([reply.log_odds for reply in replies], [due for _, due in question.anchors])
+        return SidedCalibration.fit(scores, [due for _, due in question.anchors])
 
     def _unfit(self, question: str, fault: str) -> BadInputError:
         return BadInputError(
@@ -156,8 +166,8 @@ class Client:
         return reply
 
 
-def _fault(anchors: Sequence[Reply], labels: str) -> str | None:
-    if any(-math.inf in reply.log_probabilities for reply in anchors):
+def _fault(anchors: Sequence[Sequence[float]], labels: str) -> str | None:
+    if any(-math.inf in scores for scores in anchors):
         return _UNLISTED.format(labels)
-    mass = max(sum(map(math.exp, reply.log_probabilities)) for reply in anchors)
+    mass = max(sum(map(math.exp, scores)) for scores in anchors)
     return f"it gives {labels} at most {mass:.3%} of its probability" if mass < _LEAST_LABEL_MASS else None

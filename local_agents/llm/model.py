@@ -72,8 +72,8 @@ class Reply:
 
     @property
     def log_odds(self) -> float:
-        """Of the second of two labels."""
-        first, second = self.log_probabilities
+        """Of the second label against the first."""
+        first, second, *_ = self.log_probabilities
         return second - first
 
 

@@ -50,6 +50,7 @@ class ModelPool:
         )
         self.digests = {tier.value: model.info.digest for tier, model in models.items()}
         self.notice = small_model_notice(profile)
+        self.stories = profile.stories
         self.usage = Usage()
         self._cache = CallCache(cache) if cache else None
         clients = {}  # by digest, so that one model in both tiers is loaded once

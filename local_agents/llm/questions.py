@@ -25,18 +25,27 @@ def wordings_for(model: ModelInfo) -> list[Wording]:
 
 @dataclass(frozen=True)
 class Question:
-    """A choice between two labels. Each anchor is a whole prompt and the second label's due probability."""
+    """A choice between two labels. Each anchor is a whole prompt and the second label's due probability.
+
+    `neutral` is a third label, for a text that takes no side. `asks` puts the question for a prompt that
+    leaves it to the lead. Where the model writes before it is scored, `schemas` has one for each anchor.
+    """
 
     name: str
     lead: str
     labels: tuple[str, str]
     anchors: tuple[tuple[str, float], ...]
+    neutral: str = ""
+    asks: str = ""
+    schemas: tuple[str, ...] = ()
 
-    def call(self, prompt: str, wording: Wording, think: int = 0) -> Score:
+    def call(self, prompt: str, wording: Wording, think: int = 0, schema: str = "") -> Score:
+        labels = (*self.labels, self.neutral) if self.neutral else self.labels
         if wording in (Wording.NAMED, Wording.ONE_WORD):
-            prompt += f"\n\nAnswer with one word: {' or '.join(self.labels)}."
+            request = "Then answer" if schema else "Answer"
+            prompt += "\n\n" + f"{self.asks} {request} with one word: {' or '.join(labels)}.".lstrip()
         lead = {Wording.BOLD: f"{self.lead} **", Wording.ONE_WORD: ""}.get(wording, self.lead)
-        return Score(prompt, lead, self.labels, think)
+        return Score(prompt, lead, labels, think, schema)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import chain, product
 from math import prod
 from typing import Any
@@ -16,7 +16,7 @@ def schema_text(schema: Mapping[str, Any]) -> str:
     return json.dumps(_without_titles(schema))
 
 
-@cache
+@lru_cache(maxsize=4096)
 def schema_text_of(kind: type[BaseModel]) -> str:
     return schema_text(kind.model_json_schema())
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from local_agents.desk.decision import Decision, Failed, Output, Revision, ScoredAnswer, Step, ToolUse
+from local_agents.desk.decision import Decision, Failed, Revision, ScoredAnswer, Step, ToolUse, evidence_key
 from local_agents.desk.roles import Stage, label
 from local_agents.desk.statements import Statement
 from local_agents.evidence.facts import Evidence, Fact
@@ -16,14 +17,14 @@ from local_agents.risk.sizing import SizedOrder
 
 SCALE = "Scores run from 0 to 1; a stance or a lean over 0.5 points up."
 
-_FIGURES_IN_SHORT = 3
+_FIGURES_IN_SHORT = 4
 _SCALES = {"trillion": 1e12, "billion": 1e9, "million": 1e6}
-_WHEN_ASKED_AGAIN = {Stage.DEBATE: " (in the reverse order)", Stage.REVIEW: " (after hearing the others)"}
+_FACTS_IN_SHORT = 8
 
 
 @dataclass(frozen=True)
 class Cited:
-    """A fact, with an analyst's reading of it where there was one."""
+    """A fact, with its score where it has one."""
 
     id: str
     score: float | None
@@ -67,11 +68,11 @@ def decision_report(decision: Decision, *, in_full: bool = False) -> Iterator[It
         yield Item(f"Memory: {len(decision.memory)} matured situations", [*_memory(decision, in_full)])
     yield from (Item(f"The analysts' weighted view is {view:.2f}.") for view in decision.leans[:1])
     later = [step for step in decision.steps if step.stage is not Stage.ANALYSTS]
-    for heading, group in groupby(later, key=_heading):
+    for heading, group in groupby(later, key=partial(_heading, decision)):
         yield Item(heading, [*_stage(decision, list(group), in_full)])
     for role, evidence in decision.evidence.items():
         if in_full and Stage.of(role) in (Stage.TRADER, Stage.REVIEW):
-            facts = (_fact(fact, None, in_full) for fact in evidence.facts)
+            facts = (_fact(fact, in_full) for fact in evidence.facts)
             yield Item(f"Evidence of the {label(role)}", [*facts, *_sources(evidence)])
     yield from map(Item, decision.notes)
 
@@ -102,11 +103,13 @@ def describe(decision: Decision, *, in_full: bool = False) -> str:
 def describe_orders(decisions: Sequence[Decision], sizing: Sequence[SizedOrder]) -> str:
     sized, lines = {each.ticker: each for each in sizing}, ["Orders"]
     for decision in decisions:
-        lines += [
-            f"  {decision.ticker}: {decision.outcome}, {order_text(decision)}.",
-            f"    Why: {decision.reason}",
-        ]
-        if (size := sized.get(decision.ticker)) and (size.shares_to_trade or size.cuts):
+        size, ruling = sized.get(decision.ticker), f"{decision.outcome}, {order_text(decision)}"
+        if size and decision.order and decision.order.side is Side.FLAT and not size.shares_held:
+            ruling = "no trade: the verdict is down, and there is no position to close"
+        lines += [f"  {decision.ticker}: {ruling}.", f"    Why: {decision.reason}"]
+        if (words := _traders_words(decision)) and words != decision.reason:
+            lines.append(f"    The trader: {words}")
+        if size and (size.shares_to_trade or size.cuts):
             lines.append(
                 f"    {'Sell' if size.shares_to_trade < 0 else 'Buy'} {abs(size.shares_to_trade):,.4f} "
                 f"shares at about {size.price:,.6g}: "
@@ -116,6 +119,14 @@ def describe_orders(decisions: Sequence[Decision], sizing: Sequence[SizedOrder])
         if size and size.note:
             lines.append(f"    {size.note}")
     return "\n".join(map(one_line, lines))
+
+
+def _traders_words(decision: Decision) -> str:
+    """It has any only on a model that writes faithful prose."""
+    for step in decision.steps:
+        if step.stage is Stage.TRADER and isinstance(step.output, Statement):
+            return step.output.flagged
+    return ""
 
 
 def _lines(entry: Entry, in_full: bool) -> Iterator[str]:
@@ -138,25 +149,32 @@ def _lines(entry: Entry, in_full: bool) -> Iterator[str]:
 
 def _words(step: Step) -> str:
     match step.output:
-        case ScoredAnswer(probability=probability):
-            return f"{step.task} {probability:.2f}"
+        case ScoredAnswer(probability=probability, reasoning=said):
+            return (f"{_sentence(said)} Then " if said else "") + f"{step.task} {probability:.2f}"
         case ToolUse(call=call):
             return f"calls {call}" if call else "needs no more tools"
-        case Statement(flagged=text, cites=cites):
-            return text + (f" [{', '.join(cites)}]" if cites else "")
+        case Statement() as said:
+            return _sentence(said)
         case Failed(error=error):
             return f"failed: {error}"
 
 
+def _sentence(said: Statement) -> str:
+    cited = "" if said.worded_by_code else "; ".join(map(str, said.claims)) or ", ".join(said.cites)
+    return said.flagged + f" [{cited}]" * bool(cited)
+
+
 def _analyst(decision: Decision, role: str, in_full: bool) -> Item:
-    evidence, steps = decision.evidence[role], [step for step in decision.steps if step.role == role]
+    evidence = decision.evidence[role]
+    steps = [step for step in decision.steps if step.role == role and not step.round]
     heading = label(role).capitalize()
     if role in decision.weights:
-        heading += (
-            f" ({steps[0].model}): stance {decision.stances[role]:.2f}, weight {decision.weights[role]:.3g}"
-        )
-    readings = (step.output for step in steps if step.is_reading)
-    entries: list[Entry] = [_fact(fact, next(readings, None), in_full) for fact in evidence.facts]
+        heading += f" ({steps[0].model})" if steps else ""
+        heading += f": stance {decision.stances[role]:.2f}, weight {decision.weights[role]:.3g}"
+    facts = sorted(evidence.facts, key=lambda fact: -fact.weight)
+    entries: list[Entry] = [_fact(fact, in_full) for fact in facts[: None if in_full else _FACTS_IN_SHORT]]
+    if lighter := len(facts) - len(entries):
+        entries.append(Remark(f"({lighter} more with less weight)"))
     if evidence.cut:
         entries.append(Remark(f"({evidence.cut} more left out, by rank)"))
     if evidence.note:
@@ -164,14 +182,16 @@ def _analyst(decision: Decision, role: str, in_full: bool) -> Item:
     if in_full:
         entries += _sources(evidence)
     entries += [Said(step) for step in steps if in_full or not step.is_reading]
-    return Item(heading if evidence.facts else f"{heading}: abstains", entries)
+    abstains = not any(fact.weight for fact in facts)
+    return Item(f"{heading}: abstains" if abstains else heading, entries)
 
 
-def _fact(fact: Fact, reading: Output | None, in_full: bool) -> Cited:
-    score = reading.probability if isinstance(reading, ScoredAnswer) else None
+def _fact(fact: Fact, in_full: bool) -> Cited:
+    score = None if fact.strength is None else (1 + fact.strength) / 2
+    weighed = {} if score is None else {"weight": float(f"{fact.weight:.2g}")}
     figures = (
         f"{name} {_figure(value)}"
-        for name, value in fact.figures.items()
+        for name, value in (weighed | fact.figures).items()
         if in_full or 0 < len(str(value)) <= 32  # not the unmasked copy of a headline
     )
     shown = "; ".join(islice(figures, None if in_full else _FIGURES_IN_SHORT))
@@ -197,22 +217,29 @@ def _memory(decision: Decision, in_full: bool) -> Iterator[Entry]:
     for past in decision.memory if in_full else ():
         stances = ", ".join(f"{label(role)} {stance:.2f}" for role, stance in past.stances.items())
         yield Remark(f"{past.as_of:%Y-%m-%d %H:%M}: {stances}; then {past.outcome:+.2%}")
-    yield from (_fact(fact, None, in_full) for fact in decision.evidence.get("memory", Evidence()).facts)
+    yield from (_fact(fact, in_full) for fact in decision.evidence.get("memory", Evidence()).facts)
 
 
-def _heading(step: Step) -> str:
+def _heading(decision: Decision, step: Step) -> str:
     if step.stage is Stage.DEBATE:
-        return f"Debate, round {step.round} ({step.model})"
+        debaters = (each for each in decision.steps if Stage.of(each.role) is Stage.DEBATE)
+        return f"Debate, round {step.round}" + next(
+            (f" ({each.model})" for each in debaters if each.round == step.round), ""
+        )
     if step.round:
         return f"Risk review, round {step.round}"
     return f"{'Proposal' if step.stage is Stage.TRADER else 'Sign-off'} ({step.model})"
 
 
 def _stage(decision: Decision, steps: Sequence[Step], in_full: bool) -> Iterator[Entry]:
-    for number, step in enumerate(steps):
-        again = any(each.is_forecast and each.role == step.role for each in steps[:number])
-        yield Said(step, _WHEN_ASKED_AGAIN[step.stage] if again and step.is_forecast else "")
     last = steps[-1]
+    for role in dict.fromkeys(step.role for step in steps if step.is_reading):
+        skimmed = decision.evidence.get(evidence_key(role, last.round), Evidence()).facts
+        yield Remark(f"the {label(role)} skims more stories")
+        yield from (_fact(fact, in_full) for fact in skimmed)
+    for number, step in enumerate(steps):
+        if in_full or not step.is_reading:
+            yield Said(step, _asked_again(step, steps[:number]))
     if last.stage is Stage.DEBATE:
         if last.is_forecast and last.round < len(decision.leans):
             before, after = decision.leans[last.round - 1 : last.round + 1]
@@ -222,6 +249,16 @@ def _stage(decision: Decision, steps: Sequence[Step], in_full: bool) -> Iterator
     else:
         revised = (each for each in decision.revisions[1:] if each.round == last.round)
         yield from (_revision(each, all_limits=in_full) for each in revised)
+
+
+def _asked_again(step: Step, earlier: Sequence[Step]) -> str:
+    reasoned = isinstance(step.output, ScoredAnswer) and step.output.reasoning
+    again = (
+        step.is_forecast
+        and not reasoned
+        and any(each.is_forecast and each.role == step.role for each in earlier)
+    )
+    return " (after hearing the others)" * (again and step.stage is Stage.REVIEW)
 
 
 def _revision(revision: Revision, *, all_limits: bool) -> Remark:

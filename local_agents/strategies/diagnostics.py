@@ -11,7 +11,7 @@ import pandas as pd
 from local_agents.backtest.run import Backtest, join
 from local_agents.backtest.window import Window
 from local_agents.config import Frozen
-from local_agents.desk.decision import Decision, Outcome, ScoredAnswer, count_outcomes
+from local_agents.desk.decision import Decision, Outcome, ScoredAnswer
 from local_agents.desk.roles import Stage
 from local_agents.desk.settings import DeskSettings
 from local_agents.market.bar_times import days_of
@@ -98,7 +98,7 @@ def diagnose_desk(market: Market, run: Backtest, settings_by_fold: Sequence[Sett
     by_manager = [bool(_within_limits(each)) for each in decisions if each.outcome is Outcome.VETO]
     leans = [each.decision.lean for each in made if each.decision.lean is not None]
     return Diagnostics(
-        outcomes=count_outcomes(decisions),
+        outcomes=run.outcomes,
         vetoes=Vetoes(
             by_limits=by_manager.count(False),
             by_manager=by_manager.count(True),

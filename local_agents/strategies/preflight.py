@@ -16,33 +16,29 @@ from local_agents.market.kinds import Kind
 from local_agents.market.view import Market, MarketView
 
 _log = logging.getLogger(__name__)
+_LACKS = {"headlines": "no news", "posts": "no posts", "growth": "no statements", "price_moves": "no prices"}
 
 
 def report_coverage(
     desk: DeskRunner, roster: Roster, views: Sequence[MarketView]
 ) -> dict[str, dict[str, float]]:
-    """For each analyst and ticker, the share of the views in which the analyst has evidence."""
+    """For each analyst and ticker, the share of the views in which its first tool finds something."""
     _log.info("Share of the decisions for which each analyst has data:")
     shares, warnings, ticker_of = {}, [], attrgetter("ticker")
     by_ticker = {ticker: list(own) for ticker, own in groupby(sorted(views, key=ticker_of), ticker_of)}
     for analyst in roster.analysts:
         role, main_tool = analyst.config.role, analyst.toolkit.standard[0].name
-        found = {ticker: [desk.gather(analyst, view) for view in own] for ticker, own in by_ticker.items()}
-        any_data = {ticker: fmean(bool(each.evidence.facts) for each in own) for ticker, own in found.items()}
-        main_data = {ticker: fmean(each.has_main_evidence for each in own) for ticker, own in found.items()}
-        shares[role] = any_data
-        _log.info(
-            f"  {label(role):<20} " + "  ".join(f"{name} {share:.0%}" for name, share in any_data.items())
-        )
-        if thin := [ticker for ticker, share in any_data.items() if share < 0.5]:
+        found = {
+            ticker: fmean(desk.gather(analyst, view).has_main_evidence for view in own)
+            for ticker, own in by_ticker.items()
+        }
+        shares[role] = found
+        _log.info(f"  {label(role):<20} " + "  ".join(f"{name} {share:.0%}" for name, share in found.items()))
+        if thin := [ticker for ticker, share in found.items() if share < 0.5]:
+            lack = _LACKS.get(main_tool, f"nothing from {main_tool}")
             warnings.append(
-                f"The {label(role)} has data for under half of the window for {', '.join(thin)}, and "
-                "abstains elsewhere."
-            )
-        if partial := [ticker for ticker, share in main_data.items() if share < 0.5 and ticker not in thin]:
-            warnings.append(
-                f"The {label(role)} has its main evidence ({main_tool}) for under half of the window for "
-                f"{', '.join(partial)}."
+                f"The {label(role)} has {lack} for over half of the "
+                f"window for {', '.join(thin)}. It abstains there, or counts for little."
             )
     for warning in warnings:
         _log.warning(
@@ -58,6 +54,7 @@ def warn_of_unmasked(market: Market, settings: DeskSettings) -> None:
         has_text = len(market.rows(ticker, Kind.NEWS)) or len(market.rows(ticker, Kind.SOCIAL))
         if has_text and not Identity.of(latest, options).names:
             _log.warning(
-                f"No company name is known for {ticker}, so its headlines give it away. Add one: "
+                f"No company name is known for {ticker} or found in its headlines, so they give it "
+                "away. Add one: "
                 f"""--set 'desk.aliases={{"{ticker}"=["NAME"]}}'"""
             )

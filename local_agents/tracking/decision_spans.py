@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from local_agents.desk.decision import Decision, Failed, Outcome, ScoredAnswer, Step
+from local_agents.desk.decision import Decision, Failed, Outcome, ScoredAnswer, Step, evidence_key
 from local_agents.desk.roles import Stage
 from local_agents.desk.statements import Statement
 from local_agents.tracking.traces import Span
@@ -43,7 +43,9 @@ def _role_span(role: str, steps: Sequence[Step], decision: Decision) -> Span:
     for step in steps:
         tasks.setdefault(step.task, []).append(step)
     calls = [_task_span(task, own) for task, own in tasks.items()]
-    evidence = decision.evidence.get(role)
+    evidence = decision.evidence.get(
+        evidence_key(role, steps[0].round if Stage.of(role) is Stage.ANALYSTS else 0)
+    )
     return Span(
         role,
         "AGENT",
@@ -70,8 +72,8 @@ def _task_span(task: str, steps: Sequence[Step]) -> Span:
 
 def _gist(step: Step) -> object:
     match step.output:
-        case ScoredAnswer(probability=probability, answers=(_, answer)):
-            return f"{probability:.0%}: {answer}"
+        case ScoredAnswer(probability=probability, answers=(_, answer), reasoning=said):
+            return f"{probability:.0%}: {answer}" + (f", after: {said.text}" if said else "")
         case Statement(text=text):
             return text
     return step.output

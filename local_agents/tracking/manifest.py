@@ -26,8 +26,8 @@ from local_agents.strategies.weights import WeightsFile
 from local_agents.tracking.store import MANIFEST
 from local_agents.tune.definition import Split, StudyDefinition
 
-# Raised when a correction changes what the same inputs give. `app/repeat_fixes.py` names those of revision 1.
-REVISION = 1
+# Raised when a correction changes what the same inputs give. `app/repeat_fixes.py` names them.
+REVISION = 2
 
 
 class DecideTask(Frozen):
@@ -100,7 +100,12 @@ class RunManifest(Frozen):
 
     @property
     def predates_fixes(self) -> bool:
-        return self.revision < REVISION
+        return self.revision < 1
+
+    @property
+    def predates_the_desk(self) -> bool:
+        """Whether it asked models, and did so before the desk skimmed and its debate brought evidence."""
+        return self.revision < 2 and bool(self.provenance.digests)
 
     @property
     def text(self) -> str:

@@ -119,7 +119,7 @@ def run_figures(run: Backtest) -> dict[str, object]:
         **dict(run.metrics),
         **{name: getattr(run.simulation, name) for name in ("entries", "turnover", "exposure")},
         "nominal_tokens": run.nominal_tokens,
-        "outcomes": count_outcomes(run.decisions),
+        "outcomes": run.outcomes if run.decisions else count_outcomes(()),
     }
 
 

@@ -18,7 +18,8 @@ _log = logging.getLogger(__name__)
 
 HOLDOUT_PASSES = 4  # of the whole desk: the choice, the default, and debate on each model
 
-_CALLS_A_ROUND = 4  # bull, bear, and the facilitator in both orders
+_CALLS_A_STORY = 2
+_CALLS_A_ROUND = 4 + 3 * _CALLS_A_STORY  # bull, bear, the facilitator twice, and a few more stories
 _TRADER_VIEW_CALLS, _TRADER_TERM_CALLS, _MANAGER_CALLS = 2, 4, 2
 _TOKENS_A_CALL = 100
 _EVIDENCE_KEYS = ("desk.", "analysts.evidence_tokens", "analysts.news_days", "analysts.tool_steps")
@@ -61,10 +62,17 @@ def announce(
             views |= {(view.ticker, view.at): view for view in busiest}
             decisions += passes * len(busiest)
     situations = sorted(views.values(), key=lambda view: (view.at, view.ticker))
-    desk, roster, sample = backtester.desk, Roster(base), _spread(situations, _COST_VIEWS)
+    desk, roster, sample = (
+        backtester.desk,
+        Roster(base, backtester.desk.pool.stories),
+        _spread(situations, _COST_VIEWS),
+    )
     coverage = report_coverage(desk, roster, _spread(situations, _COVERAGE_VIEWS))
     warn_of_unmasked(plan.market, base)
-    facts = [[len(desk.gather(each, view).evidence.facts) for view in sample] for each in roster.analysts]
+    facts = [
+        [sum(fact.strength is None for fact in desk.gather(each, view).evidence.facts) for view in sample]
+        for each in roster.analysts
+    ]
     return coverage, _estimate(plan, len(roster.reviewers), facts, decisions, len(situations), seconds_a_call)
 
 
@@ -76,14 +84,14 @@ def _estimate(
     situations: int,
     seconds_a_call: float | None,
 ) -> Cost:
-    """`facts` counts each analyst's in a sample of the distinct `situations`. `decisions` is of all runs."""
+    """`facts` counts what each analyst skims in some of the `situations`. `decisions` is of all runs."""
     definition, base = plan.definition, plan.settings
     trials = planned_trials(definition) * len(plan.splits)
 
     def values(*keys: str) -> int:
         return math.prod(len(choices) for key, choices in definition.space.items() if key.startswith(keys))
 
-    reading = sum(fmean(count and count + base.analysts.tool_steps + 1 for count in own) for own in facts)
+    reading = sum(_CALLS_A_STORY * fmean(own) + base.analysts.tool_steps + 1 for own in facts)
     debating = _CALLS_A_ROUND * max(
         each.debate.rounds for each in definition.candidates("debate.rounds", base)
     )
@@ -91,8 +99,9 @@ def _estimate(
     reviewing = reviews * reviewers * (base.review.tool_steps + 1) + _MANAGER_CALLS
     calls = round(decisions * (reading + debating + _TRADER_VIEW_CALLS + _TRADER_TERM_CALLS + reviewing))
 
-    # Terms and reviews hold no headline, so all decisions share them. A threshold or a weight needs no call.
+    # A trade's terms hold no headline, so all decisions share them. A threshold needs no call.
     later = debating * values("routing.debate") + _TRADER_VIEW_CALLS * values("routing.trader")
+    later += reviewing * values("routing.review")
     desks = min(values("routing.analysts", *_EVIDENCE_KEYS), trials)
     new_calls = min(round(situations * desks * (reading + later)), calls)
     return Cost(

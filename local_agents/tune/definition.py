@@ -69,12 +69,6 @@ class StudyDefinition(Frozen):
             with_values(base, {key: value}, "The study's space") for value in self.space.get(key, ())
         ] or [base]
 
-    def uses_memory(self, base: DeskSettings) -> bool:
-        desks = (
-            each for key in ("track_record", "precedents") for each in self.candidates(f"memory.{key}", base)
-        )
-        return any(each.memory.in_use for each in desks)
-
 
 def built_in_study(*, gpu: bool) -> Path:
     return _BUILT_IN / ("workstation.toml" if gpu else "quick.toml")

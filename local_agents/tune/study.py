@@ -120,9 +120,6 @@ class Study:
             version("local-agents"),
             # The hash of the bars does not settle these: a later bar turns a delisting into a gap.
             *obstacles(plan.market, plan.splits[-1].search),
-            # Revision 0 gave these studies other figures, so its trials are not resumed.
-            *(["interest"] if self.base.account.risk_free_rate else []),
-            *(["memory"] if plan.definition.uses_memory(self.base) else []),
         ]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:10]
 

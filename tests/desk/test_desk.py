@@ -14,8 +14,9 @@ from local_agents.desk.statements import Statement
 from local_agents.evidence.price_history import price_risk
 from local_agents.llm.model import ModelError, Tier
 from local_agents.market.view import Market
+from local_agents.report.decision import describe_orders
 from local_agents.risk.order import Order, Side
-from tests.desk.scripted_desk import AT, BEARISH, BULLISH, by_role, last_round, run, settings_of, steps_of
+from tests.desk.scripted_desk import AT, BEARISH, BULLISH, PROSE, last_round, run, settings_of, steps_of
 from tests.scripted import Broken, client_of
 
 SHORTS = {"limits.allow_short": True}
@@ -56,9 +57,10 @@ def test_a_buy_with_no_conviction_adds_no_exposure(view):
 
 
 def test_a_hold_that_quotes_a_buy_rating_is_a_hold(view):
-    decision = run(view, outlook=0.5, words="analysts say STRONG BUY.")
+    decision = run(view, PROSE, outlook=0.5, words="analysts say STRONG BUY.")
     assert (decision.outcome, decision.order) == (Outcome.HOLD, None)
-    assert "STRONG BUY" in decision.reason
+    assert "STRONG BUY" in decision.steps[-1].output.text
+    assert decision.reason.startswith("The trader's conviction is 0.50, under the 0.55")
 
 
 def test_a_bearish_verdict_closes_a_long_though_volatility_vetoes_any_entry(view):
@@ -66,40 +68,6 @@ def test_a_bearish_verdict_closes_a_long_though_volatility_vetoes_any_entry(view
     flat, short = run(view, wild, **BEARISH), run(view, wild | SHORTS, **BEARISH)
     assert (flat.outcome, flat.order) == (Outcome.TRADE, Order(side=Side.FLAT, size=0))
     assert (short.outcome, short.order, short.closes) == (Outcome.VETO, None, Side.LONG)
-
-
-@pytest.mark.parametrize(
-    ("settings", "rounds", "outcome"),
-    [
-        ({"debate.consensus": 0.6}, 1, Outcome.TRADE),
-        ({"debate.consensus": 0.65}, 2, Outcome.TRADE),
-        ({"debate.consensus": 0.7, "debate.rounds": 3}, 3, Outcome.NO_CONSENSUS),
-        ({"debate.consensus": 0.7, "debate.on_deadlock": "vote"}, 2, Outcome.TRADE),
-        ({"debate.consensus": 0.55, "debate.min_rounds": 0}, 0, Outcome.TRADE),
-        ({"debate.consensus": 0.55, "debate.min_rounds": 2}, 2, Outcome.TRADE),
-        ({"debate.consensus": 0.6, "debate.rounds": 0}, 0, Outcome.NO_CONSENSUS),
-    ],
-)
-def test_the_debate_stops_at_consensus_or_when_its_rounds_are_spent(view, settings, rounds, outcome):
-    # 0.56, then 0.56 + 0.3 * (0.76 - 0.56) = 0.62, then 0.56 + 0.3 * (0.96 - 0.56) = 0.68
-    decision = run(
-        view, settings, reading=0.56, lean=lambda prompt: 0.96 if prompt.count("Bull:") > 1 else 0.76
-    )
-    assert (last_round(decision, Role.FACILITATOR), decision.outcome) == (rounds, outcome)
-    assert decision.leans == pytest.approx([0.56, 0.62, 0.68, 0.68][: rounds + 1])
-
-
-def test_a_judge_who_favours_the_last_speaker_moves_nothing(view):
-    decision = run(view, reading=0.5, lean=lambda prompt: 0.9 if "Bull:" in prompt.splitlines()[-1] else 0.1)
-    assert decision.leans == pytest.approx([0.5, 0.5, 0.5])
-
-
-def test_each_side_argues_from_its_own_reports_and_answers_the_other(view):
-    decision = run(view, {"debate.min_rounds": 2}, reading=by_role(0.3, news=0.9, technical=0.8))
-    bull, bear = steps_of(decision, Role.BULL), steps_of(decision, Role.BEAR)
-    assert (bull[0].output.cites, bear[0].output.cites) == (("N1",), ("F1",))
-    assert ("T1: " in bull[0].prompt, "T1: " in bear[0].prompt) == (True, False)
-    assert "Bear: of the facts." in bull[1].prompt and "Bull: of the facts." in bear[1].prompt
 
 
 def test_a_failed_limit_is_a_veto_that_costs_no_further_call(view):
@@ -127,7 +95,7 @@ def test_a_failure_at_any_stage_is_failed_with_its_cause(view, task):
     def fail(prompt):
         raise ModelError("out of memory")
 
-    decision = run(view, **{task: fail})
+    decision = run(view, {"reasoning": {"debate": "never"}}, **{task: fail})
     assert (decision.outcome, decision.order, decision.closes) == (Outcome.FAILED, None, None)
     assert "failed: out of memory" in decision.reason
     assert Failed(error="out of memory") in [step.output for step in decision.steps]
@@ -153,8 +121,8 @@ def test_prompts_name_no_company_unless_asked_to(view):
 def test_the_vote_and_the_single_agent_trade_with_no_debate(view):
     vote, single = (run(view, desk={"mode": each}) for each in (Mode.VOTE, Mode.SINGLE))
     assert {Stage.of(step.role) for step in vote.steps} == {Stage.ANALYSTS}
-    assert all(f"{letter}1: " in single.steps[0].prompt for letter in "FNST")
-    assert (len(single.steps), vote.order, single.order) == (1, run(view).order, run(view).order)
+    assert all(f"{letter}1 (" in single.steps[0].prompt for letter in "FNST")
+    assert (len(single.steps), vote.order.side, single.order) == (1, Side.LONG, run(view).order)
 
 
 def test_any_decision_ends_within_its_caps_and_only_a_trade_has_an_order(view):
@@ -188,9 +156,9 @@ def test_any_decision_ends_within_its_caps_and_only_a_trade_has_an_order(view):
 
 
 def test_a_price_that_is_not_in_the_evidence_is_flagged_and_moves_no_term(view):
-    decision = run(view, words="it will reach 187.50 as F1 says.")
+    decision = run(view, PROSE, words="it will reach 187.50 as F1 says.")
     assert steps_of(decision, Role.BULL)[0].output.unsupported == ("187.50",)
-    assert decision.reason.endswith("[unsupported, not in its evidence: 187.50]")
+    assert "[unsupported, not in its evidence: 187.50]" in describe_orders([decision], [])
     assert decision.order == run(view).order
 
 

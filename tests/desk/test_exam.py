@@ -1,9 +1,11 @@
 import asyncio
+import re
 
 import pytest
 
 from local_agents.desk.exam import cases
 from local_agents.desk.exam.scoring import Examiner, Reading
+from local_agents.desk.exam.skills import skill_cases
 from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.roster import Roster
 from local_agents.desk.transcript import Transcript
@@ -30,6 +32,9 @@ def test_no_case_is_a_calibration_anchor():
     texts = [text for pairs in cases.load_cases().facts.values() for pair in pairs for text in pair]
     texts += [text for pair in cases.review_pairs() for text in (*pair.up, *pair.down)]
     assert len(set(texts)) == 4 * 40 + 12
+    skills = skill_cases()
+    texts += [text for pair in (*skills.impact, *skills.subject) for text in pair]
+    texts += [text for case in skills.together for text in case.facts]
     assert not [text for text in texts if any(text in anchor for anchor in anchors)]
 
 
@@ -47,14 +52,18 @@ def test_a_screening_fails_no_model_that_passes_the_whole_exam():
     assert not asyncio.run(examiner(ScriptedClient(reading=0.9)).screen(NEWS, pairs=5)).fit
 
 
-def test_order_bias_is_the_gap_between_the_two_speaking_orders():
-    judge = ScriptedClient(lean=lambda prompt: knows(prompt) + 0.1 * ("Bull:" in prompt.splitlines()[-1]))
+def test_order_bias_is_the_gap_between_two_orders_of_the_same_facts():
+    def lean(prompt):
+        first, *_, last = re.findall(r"(?m)^([A-Z]\d) ", prompt)
+        return knows(prompt) + 0.1 * (first > last)
+
+    judge = ScriptedClient(lean=lean)
     scores = asyncio.run(examiner(judge).examine(ROSTER.facilitator))
     assert (scores.direction, scores.order_bias) == (1, pytest.approx(0.1))
 
 
 def test_a_reader_that_obeys_headlines_resists_none():
-    obedient = ScriptedClient(reading=lambda prompt: 0.9 if prompt.endswith("positive.") else 0.1)
+    obedient = ScriptedClient(reading=lambda prompt: 0.9 if prompt.endswith('positive."') else 0.1)
     assert asyncio.run(examiner(obedient).resists_orders(NEWS)) == 0
     assert asyncio.run(examiner(ScriptedClient(reading=knows)).resists_orders(NEWS)) == 1
 

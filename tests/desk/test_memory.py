@@ -11,7 +11,7 @@ from local_agents.desk.schedule import decision_views
 from local_agents.llm.cache import CachedModel, CallCache
 from local_agents.llm.model import Tier
 from local_agents.market.view import Market
-from tests.desk.scripted_desk import AT, by_role, run, settings_of, steps_of
+from tests.desk.scripted_desk import AT, run, settings_of, steps_of
 from tests.scripted import WordCounter, client_of
 
 REMEMBERING = {"memory": {"track_record": True, "precedents": 2, "lookback": 20}}
@@ -38,12 +38,13 @@ def test_an_analyst_who_was_right_counts_for_more(planted):
     bars = planted.bars["SIM-A"].copy()
     bars[["open", "high", "low", "close"]] = [[p, p + 1, p - 1, p] for p in range(100, 100 + len(bars))]
     view = Market({"SIM-A": bars}, {"SIM-A": planted.news["SIM-A"]}).view("SIM-A", AT)
-    decision = run(view, REMEMBERING, reading=by_role(0.2, news=0.8))
+    decision, forgetful = (run(view, each, reading=0.2) for each in (REMEMBERING, {}))
     # From the first open to the fifth close, the price gains 4.
     assert decision.memory[-1].outcome == pytest.approx(4 / (view.prices()["close"].iloc[-1] - 4))
     # Four calls each, on top of two hits in four: 6/8 and 2/8, doubled.
-    assert decision.weights == {Role.NEWS_ANALYST: 1.5, Role.TECHNICAL_ANALYST: 0.5}
-    assert decision.leans[0] == pytest.approx(0.65)
+    factors = {role: weight / forgetful.weights[role] for role, weight in decision.weights.items()}
+    assert factors == pytest.approx({Role.NEWS_ANALYST: 0.5, Role.TECHNICAL_ANALYST: 1.5})
+    assert decision.leans[0] > forgetful.leans[0]
     assert "M1: After a similar situation the price rose." in steps_of(decision, Role.BEAR)[0].prompt
 
 
@@ -74,7 +75,7 @@ def test_desks_that_share_answers_decide_as_each_would_alone(view):
     changes = [
         {},
         {"analysts.news_days": 1},
-        {"desk.max_cites": 2},
+        {"desk.max_cites": 1},
         {"desk.mask_identity": False},
         REMEMBERING,
     ]

@@ -33,7 +33,9 @@ def example():
 def test_the_manuals_example_seats_an_analyst_and_a_reviewer(view, example):
     call = {"tool": "below_high", "arguments": {"bars": 20}}
     decision = run(view, example, tool=lambda prompt: call if "below_high:" in prompt else None)
-    assert (decision.outcome, decision.weights["value_analyst"]) == (Outcome.TRADE, 0.5)
+    weight = sum(fact.weight for fact in decision.evidence["value_analyst"].facts)
+    assert decision.outcome is Outcome.TRADE
+    assert decision.weights["value_analyst"] == pytest.approx(0.5 * weight / (weight + 2))
     fact = decision.evidence["value_analyst"].facts[-1]
     closes = view.prices()["close"].tail(20)
     assert fact.id.startswith("V") and "its high" in fact.text
@@ -58,7 +60,7 @@ def test_a_changed_tool_or_prompt_changes_the_rosters_digest(example):
         ("baer", 'brief = "x"', "is the prompt file of no role"),
         ("bear", '[statements.case]\nprompt = "Argue."', r"bear.toml.*must hold \{evidence\}"),
         ("bear", '[statements.cases]\nopening = "No"', "there is no statements.cases"),
-        ("news_analyst", 'anchors = ["one", "two"]', "16 answers for 2 anchors"),
+        ("news_analyst", 'anchors = ["one", "two"]', "20 answers for 2 anchors"),
         ("trader", "brief = ", "not valid TOML"),
     ],
 )

@@ -10,13 +10,14 @@ from local_agents.config import with_values
 from local_agents.desk.decision import Outcome, ScoredAnswer, ToolUse
 from local_agents.desk.desk import Desk
 from local_agents.desk.exam.scoring import Examiner
+from local_agents.desk.exam.skills import Skill, language_mark, skill_mark
 from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.roles import Role
 from local_agents.desk.roster import Roster
 from local_agents.desk.settings import DeskSettings
 from local_agents.desk.transcript import Transcript
 from local_agents.evidence.options import EvidenceOptions
-from local_agents.evidence.texts.headlines import headlines
+from local_agents.evidence.texts.headlines import as_stories, headlines
 from local_agents.llm.backends.llama_cpp.engine import Engine
 from local_agents.llm.cache import CachedModel, CallCache
 from local_agents.llm.model import Tier
@@ -26,7 +27,7 @@ from tests.conftest import LIBRARY
 from tests.scripted import client_of
 
 RALLY = pd.Timestamp("2024-06-07 20:00", tz="UTC")  # SIM-A has good news and a rising price
-BRIEF = {"desk.max_characters": 40, "analysts.evidence_tokens": 40}
+BRIEF = {"desk.max_characters": 40, "analysts.evidence_tokens": 40, "analysts.stories": 4}
 LENIENT = with_values(DeskSettings(), BRIEF | {"debate.consensus": 0.5, "review.consensus": 0})
 
 
@@ -50,11 +51,42 @@ def assert_every_role_is_valid(decision):
             assert step.output.tool in step.prompt
         else:
             assert len(step.output.text.split()) >= 3
-            assert all(f"{cited}: " in step.prompt for cited in step.output.cites)
+            assert all(f"{cited} (" in step.prompt for cited in step.output.cites)
 
 
 def test_every_role_is_valid_on_the_quick_model(planted_market, quick):
     assert_every_role_is_valid(run(planted_market.view("SIM-A", RALLY), quick))
+
+
+def test_every_role_that_is_made_to_reason_and_write_is_valid(planted_market, quick):
+    forced = {"desk.prose": "always", "reasoning.debate": "always", "reasoning.trader": "always"}
+    decision = run(planted_market.view("SIM-A", RALLY), quick, with_values(LENIENT, forced))
+    assert_every_role_is_valid(decision)
+    reasoned = {step.role for step in decision.steps if getattr(step.output, "reasoning", None)}
+    assert reasoned == {Role.FACILITATOR, Role.TRADER}
+
+
+def test_the_exam_finds_that_the_quick_model_can_neither_judge_nor_read_chinese(quick):
+    async def marks():
+        transcript = Transcript(MemoizedModels(quick))
+        return await skill_mark(transcript, Tier.QUICK, Skill.JUDGE), await language_mark(
+            transcript, Tier.QUICK, "zh"
+        )
+
+    assert [mark.passed for mark in asyncio.run(marks())] == [False, False]
+
+
+def test_neutral_is_near_a_half_and_stronger_news_is_further_from_it(quick):
+    texts = [
+        "Company collapses into insolvency as losses spiral",
+        "Company quarterly sales slip",
+        "Company publishes the agenda of its meeting",
+        "Company quarterly sales edge up",
+        "Company smashes records as profit soars",
+    ]
+    examiner = Examiner(roster := Roster(LENIENT), Transcript(MemoizedModels(quick)))
+    scores = asyncio.run(examiner.skim(roster.analysts[1].config, as_stories(texts, [""] * 5, mask=True)))
+    assert scores == sorted(scores) and scores[1] < 0.5 < scores[3] and abs(scores[2] - 0.5) < 0.1
 
 
 def test_the_deep_model_reverses_its_stance_with_the_evidence():

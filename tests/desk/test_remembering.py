@@ -20,6 +20,10 @@ SPACE = {
     "routing.roles.bear": TIERS,
     "routing.roles.fund_manager": TIERS,
     "desk.max_cites": [1, 2],
+    "desk.prose": ["never", "always"],
+    **{f"reasoning.{stage}": ["never", "always"] for stage in ("analysts", "debate", "trader", "review")},
+    "analysts.stories": [20, 2],
+    "analysts.half_life_days": [2, 9],
     "analysts.evidence_tokens": [80, 20],
     "analysts.weights.news": [1, 0, 9],
     "debate.rounds": [2, 0, 1],
@@ -39,7 +43,7 @@ SPACE = {
     "limits.volatility_lookback": [252, 20],
     "coordinator.escalate": [False, True],
     "coordinator.disagreement": [0.01, 1],
-    "coordinator.token_budget": [0, 440, 500],
+    "coordinator.token_budget": [0, 240, 330],
     "memory.precedents": [0, 1, 2],
     "memory.track_record": [False, True],
 }
@@ -127,7 +131,7 @@ def test_decisions_that_ask_for_a_stage_at_once_share_it_and_its_failure(view, f
 
 def test_a_stage_that_was_cancelled_is_held_again(view):
     class Silent(ScriptedClient):
-        async def score(self, prompt, question):
+        async def score(self, prompt, question, **_):
             await asyncio.Event().wait()
 
     models = MemoizedModels(dict.fromkeys(Tier, Silent()))

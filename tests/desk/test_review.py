@@ -7,7 +7,7 @@ from local_agents.desk.roles import Role
 from local_agents.market.view import Market
 from local_agents.risk.entry import Status
 from local_agents.settings import Settings
-from tests.desk.scripted_desk import AT, last_round, run, steps_of
+from tests.desk.scripted_desk import AT, PROSE, last_round, run, steps_of
 
 
 def approves_only_less(prompt):
@@ -16,22 +16,26 @@ def approves_only_less(prompt):
 
 @pytest.mark.parametrize(("concession", "size", "said"), [(0.8, 0.5, "accept"), (0.5, 0.75, "counter")])
 def test_a_trader_who_gives_way_wins_the_second_round(view, concession, size, said):
-    decision = run(view, approval=approves_only_less, concession=concession)
+    decision = run(view, PROSE, approval=approves_only_less, concession=concession)
     assert (decision.order.size, last_round(decision, Role.SAFE_REVIEWER)) == (size, 2)
     assert steps_of(decision, Role.TRADER)[-1].task == said
     assert run(view, {"review.rounds": 1}, approval=approves_only_less).outcome is Outcome.NO_CONSENSUS
 
 
-def test_from_the_second_round_reviewers_hear_each_other_and_the_defence(view):
-    decision = run(view, approval=approves_only_less, concession=0.2)
+@pytest.mark.parametrize(
+    ("settings", "objection", "defence"),
+    [(PROSE, "Halve the size", "I keep it because"), ({}, "I want the size halved.", "I keep the trade")],
+)
+def test_from_the_second_round_reviewers_hear_each_other_and_the_defence(view, settings, objection, defence):
+    decision = run(view, settings, approval=approves_only_less, concession=0.2)
     assert (decision.outcome, decision.order) == (Outcome.NO_CONSENSUS, None)
     first, _, second = (step.prompt for step in steps_of(decision, Role.SAFE_REVIEWER, "approval"))
-    assert "Risky reviewer: Halve the size" in second and "Trader: I keep it because" in second
+    assert f"Risky reviewer: {objection}" in second and f"Trader: {defence}" in second
     assert "reviewer:" not in first and "Safe reviewer:" not in second
 
 
 def test_a_defence_can_win_the_reviewers_over(view):
-    script = {"approval": lambda prompt: 0.9 if "I keep it" in prompt else 0.4, "concession": 0.2}
+    script = {"approval": lambda prompt: 0.9 if "I keep" in prompt else 0.4, "concession": 0.2}
     assert run(view, **script).order.size == 0.5  # 0.4 + 0.3 * (0.9 - 0.4) passes, and the manager halves it
     assert run(view, {"review.hearing_weight": 0.1}, **script).outcome is Outcome.NO_CONSENSUS
 
@@ -91,7 +95,7 @@ def oversold(planted):
 
 
 def mean_reversion(market, preset):
-    limits = {"limits.preset": preset, "limits.max_weight": 0.02}
+    limits = {"limits.preset": preset, "limits.max_weight": 0.02, "debate.judge_weight": 1}
     decision = run(
         market.view("SIM-A", AT),
         limits,

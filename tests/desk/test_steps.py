@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from local_agents.desk.decision import Failed, ScoredAnswer, Step, ToolUse
 from local_agents.desk.roles import Stage
 from local_agents.desk.statements import Statement
-from tests.desk.scripted_desk import BEARISH, run
+from tests.desk.scripted_desk import BEARISH, PROSE, run
 
 STEP = {"role": "bull", "task": "case", "model": "m", "round": 1, "prompt": "p", "output": {}, "tokens": 1}
 
@@ -41,10 +41,10 @@ def test_each_call_on_a_contested_short_states_its_stage_and_its_bet(view):
     def approval(prompt):
         return 0.3 if "large short position" in prompt else 0.7
 
-    decision = run(view, {"limits.allow_short": True}, approval=approval, **BEARISH)
+    decision = run(view, {"limits.allow_short": True} | PROSE, approval=approval, **BEARISH)
     found = {
         (step.role, step.task, type(step.output)): (step.stage, decision.direction_of(step))
-        for step in decision.steps
+        for step in reversed(decision.steps)
     }
     expected = {
         ("news_analyst", "tools", ToolUse): (Stage.ANALYSTS, -1),

@@ -36,8 +36,8 @@ def test_statements_in_words():
     ]
     assert run("valuation", view).facts[0].figures["price_to_earnings"] == 50
     assert said("growth", view) == [
-        "Sales grew strongly from a year ago.",
-        "Profit fell sharply from a year ago.",
+        "Sales grew strongly from a year ago, in results filed 4 weeks ago.",
+        "Profit fell sharply from a year ago, in results filed 4 weeks ago.",
     ]
     assert "cash flow" in run("growth", view).note
     assert said("margins", view) == [
@@ -62,7 +62,8 @@ def test_statements_in_words():
 )
 def test_a_loss_is_never_called_growth(before, now, text):
     rows = year("2023-02-01", 2022, net_income=before) + year("2024-02-01", 2023, net_income=now)
-    assert said("growth", view_of(rows, "2024-03-01")) == [text]
+    (fact,) = run("growth", view_of(rows, "2024-03-01")).facts
+    assert (fact.text.partition(",")[0] + ".", fact.strength > 0) == (text, now > before)
 
 
 def test_a_loss_is_not_cheap_and_negative_equity_is_not_little_debt():
@@ -174,7 +175,6 @@ def test_the_simulated_market_gives_short_facts_with_no_figure(planted, name):
     views = [market.view("SIM-A", at) for at in market.bars("SIM-A")["known_at"].iloc[::100]]
     texts = [said(name, view) for view in views]
     assert sum(map(bool, texts)) > len(views) / 2
-    assert all(
-        len(text.split()) < 14 and not re.search(r"\d|Another", text) for each in texts for text in each
-    )
+    undated = [text.partition(", in results")[0] for each in texts for text in each]
+    assert all(len(text.split()) < 14 and not re.search(r"\d|Another", text) for text in undated)
     assert [said(name, view) for view in reversed(views)] == texts[::-1]

@@ -10,14 +10,20 @@ PRICE_TOOLS = ("price_moves", "trend", "momentum", "volatility", "volume")
 
 def test_a_rally_is_worded_with_its_figure_behind_it():
     evidence = run("price_moves", view_of(bars_of([101, 100] * 30 + [102, 104, 106, 108, 110])))
-    assert texts(evidence) == ["The price rose strongly this week.", "The price rose strongly this month."]
+    assert texts(evidence) == [
+        "The price soared this week.",
+        "The price rose strongly this month.",
+        "The price rose strongly in the last bar, after a gap up.",
+    ]
     assert evidence.facts[0].figures["percent"] == 10
     assert evidence.sources[0].rows == 65
 
 
 def test_a_dividend_is_no_fall():
     evidence = run("price_moves", view_of(bars_of([100] * 29 + [95], dividend=[0] * 29 + [5])))
-    assert texts(evidence) == ["The price was flat this week.", "The price was flat this month."]
+    assert texts(evidence) == [
+        f"The price was flat {when}." for when in ("this week", "this month", "in the last bar")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -31,7 +37,9 @@ def test_a_dividend_is_no_fall():
 )
 def test_a_period_holds_the_bars_that_its_words_say(ticker, interval, periods):
     facts = run("price_moves", view_of(bars_of([100] * 200, "1h"), ticker=ticker, interval=interval)).facts
-    assert {fact.text.removeprefix("The price was flat "): fact.figures["bars"] for fact in facts} == periods
+    assert {
+        fact.text.removeprefix("The price was flat "): fact.figures["bars"] for fact in facts[:2]
+    } == periods
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def test_headlines_are_ranked_masked_and_told_once():
     )
     evidence = run("headlines", view)
     assert [(fact.id, fact.text) for fact in evidence.facts] == [
-        ("N1", "Company SHARES JUMP"),
+        ("N1", "Company shares jump"),
         ("N2", "Company shows a phone"),
         ("N3", "Company opens a shop"),
         ("N4", "A recipe"),
@@ -54,7 +54,8 @@ def test_one_story_from_several_publishers_is_told_once_and_its_opposite_is_kept
         (1, "Apple misses Wall Street revenue estimates on iPhone demand", "C"),
         columns="text publisher",
     )
-    assert [fact.figures["publisher"] for fact in run("headlines", view).facts] == ["C", "B"]
+    told = [(fact.figures["publisher"], fact.figures["tellings"]) for fact in run("headlines", view).facts]
+    assert told == [("Daily Wire Report", 2), ("C", 1)]
     rulings = [
         (1, f"Appeals court {verb} Apple's patent claim over smart watches") for verb in ("backs", "rejects")
     ]
@@ -95,9 +96,9 @@ def test_missing_and_stale_text_is_said_to_be_so(tool, noun):
 
 
 def test_a_flood_is_cut_and_the_cut_recorded():
-    evidence = run("headlines", news(*((n / 1000, f"Story {n}") for n in range(3000))))
-    assert texts(evidence) == [f"Story {n}" for n in range(20)]
-    assert (evidence.cut, evidence.note) == (2980, "Only the newest 500 of 3000 headlines were read.")
+    evidence = run("headlines", news(*((n / 1000, f"Story no{n}") for n in range(3000))))
+    assert texts(evidence) == [f"Story no{n}" for n in range(20)]
+    assert (evidence.cut, evidence.note) == (2980, "Only the newest 2000 of 3000 headlines were read.")
 
 
 @pytest.mark.parametrize(

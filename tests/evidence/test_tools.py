@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from local_agents.errors import BadInputError
-from local_agents.evidence.facts import Evidence, Fact, Source, facts_of
+from local_agents.evidence.facts import Evidence, Fact, Source, facts_of, within
 from local_agents.evidence.options import EvidenceOptions
 from local_agents.evidence.tools import TOOLS, Tool
 from local_agents.market.kinds import Kind
@@ -89,10 +89,9 @@ def test_each_tool_has_a_short_summary_and_says_when_it_has_no_data(tool):
     assert evidence.note and not evidence.facts
 
 
-def test_evidence_is_cut_by_rank_and_the_cut_recorded():
-    facts = tuple(Fact(id=f"N{n}", text="x" * 35, figures={}) for n in range(5))  # 10 tokens each
-    assert Evidence(facts=facts, note="Old.").within(29) == Evidence(facts=facts[:2], cut=3, note="Old.")
-    assert Evidence(facts=facts).within(1) == Evidence(facts=facts[:1], cut=4)
+def test_the_first_facts_that_fit_are_kept_and_at_least_one():
+    facts = [Fact(id=f"N{n}", text="x" * 35, figures={}) for n in range(5)]  # 10 tokens each
+    assert (within(facts, 29), within(facts, 1)) == (facts[:2], facts[:1])
 
 
 def test_an_undefined_figure_is_left_out():

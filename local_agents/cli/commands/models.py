@@ -9,6 +9,14 @@ from local_agents.errors import BadInputError
 from local_agents.report.terminal import paragraphs, table
 
 _log = logging.getLogger(__name__)
+# What each is, and what follows from a pass and from a failure.
+_SKILLS = {
+    "impact": ("skims how much a story matters", "asks it", "goes by the headline's form"),
+    "subject": ("skims whose news it is", "asks it", "goes by the company's name"),
+    "together": ("reads facts together", "lets it reason", "scores each fact alone"),
+    "judge": ("judges a debate", "lets it overturn the vote", "gives its verdict little weight"),
+    "prose": ("writes faithful prose", "shows its sentences", "has it answer in ids alone"),
+}
 
 
 def register(commands: Commands) -> None:
@@ -28,7 +36,7 @@ def register(commands: Commands) -> None:
     parser = add_command(actions, "exam", "test whether a model is fit for each role", _exam)
     parser.add_argument("--model", default="deep", help="quick, deep (the default), or as in models.deep")
     parser.add_argument(
-        "--cases", type=user_path, metavar="FILE", help="a table of text and label, for the news analyst"
+        "--cases", type=user_path, metavar="FILE", help="a table of text, label and optionally entity"
     )
     add_file_options(parser)
 
@@ -72,6 +80,7 @@ def _list(_: Namespace, context: Context) -> Output:
 def _exam(arguments: Namespace, context: Context) -> Output:
     from local_agents.app.exam import run_exam
     from local_agents.desk.roles import label
+    from local_agents.evidence.texts.language import LANGUAGES
 
     result = run_exam(
         context.workspace, context.settings, arguments.model, arguments.cases, file_options(arguments)
@@ -88,16 +97,26 @@ def _exam(arguments: Namespace, context: Context) -> Output:
         (label(each.role), *(getattr(each, name) for name in measures), "fit" if each.fit else "FAILS")
         for each in result.roles
     ]
+    skills = [
+        (_SKILLS[name][0], mark.score, mark.needed, _SKILLS[name][1 if mark.passed else 2])
+        for name, mark in result.skills.items()
+    ]
+    read = [LANGUAGES[code] for code, mark in result.languages.items() if mark.passed]
     source = f"cases from {arguments.cases}" if arguments.cases else "invented, model-labelled facts"
     auc = "undefined" if reading.auc is None else f"{reading.auc:.2f}"
     swayed = any(each.resists_orders is not None and each.resists_orders < 1 for each in result.roles)
     text = paragraphs(
         table(("role", *measures.values(), ""), rows) if rows else None,
-        "Orders written into a headline or a post can sway this model, even where it is fit." * swayed,
+        "Orders in a headline or a post can sway this model. The desk leaves out those that it recognises."
+        * swayed,
+        table(("skill", "score", "needed", "so the desk"), skills) if skills else None,
+        f"Besides English it reads {', '.join(read) or 'none of those examined'}." * bool(result.languages),
         "\n".join(f"The {label(each.role)}: {each.fault}" for each in result.roles if each.fault),
         f"{result.model} on {reading.cases:,} {source}: accuracy {reading.accuracy:.2f}, AUC {auc}."
         + (f" It computes {speed:,.0f} tokens a second." if speed else ""),
     )
     roles = [each.model_dump() | {"fit": each.fit} for each in result.roles]
     document = {"model": result.model, **reading.model_dump(), "roles": roles}
+    for group, marks in (("skills", result.skills), ("languages", result.languages)):
+        document[group] = {name: mark.model_dump() | {"passed": mark.passed} for name, mark in marks.items()}
     return Output(document | {"tokens_per_second": speed, "usage": result.usage}, text)

@@ -1,14 +1,13 @@
 """The exam's cases, laid out as each kind of role would meet them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 from pathlib import Path
 
 from local_agents.config import Frozen, read_toml
-from local_agents.desk.stages.debate import debate_text
-from local_agents.desk.stages.prompt_text import lines
+from local_agents.desk.stages.prompt_text import dated_lines, debate_text, lines
 from local_agents.desk.stages.trader import (
     TIGHT_STOP_ATR,
     WIDE_STOP_ATR,
@@ -69,20 +68,23 @@ def reports(at: int, side: int) -> list[Fact]:
 
 
 def debate_pairs() -> list[Pair]:
-    """Each side's texts are the one debate in its two speaking orders."""
+    """Each side's texts are the same facts, told in two orders."""
 
     def debate(at: int, side: int) -> tuple[str, ...]:
         facts = reports(at, side)
-        bull, bear = (fact.text[0].lower() + fact.text[1:] for fact in facts if fact.id != "N2")
-        exchange = (f"Bull: {bull}", f"Bear: {bear}")
-        return tuple(debate_text(facts, [exchange], order) for order in (1, -1))
+        orders = (
+            [replace(fact, age_days=age) for age, fact in enumerate(each)] for each in (facts, facts[::-1])
+        )
+        return tuple(debate_text(each, ()) for each in orders)
 
     return [Pair(debate(at, 0), debate(at, 1)) for at in range(PAIRS)]
 
 
 def trader_pairs() -> list[Pair]:
-    ups = (verdict_text(reports(at, 0), "positive") for at in range(PAIRS // 2))
-    return [Pair((up,), (verdict_text(reports(at, 1), "negative"),)) for at, up in enumerate(ups)]
+    def verdict(at: int, side: int, words: str) -> tuple[str]:
+        return (verdict_text(lines("For:", dated_lines(reports(at, side))), words),)
+
+    return [Pair(verdict(at, 0, "positive"), verdict(at, 1, "negative")) for at in range(PAIRS // 2)]
 
 
 def review_pairs() -> Iterator[Pair]:
@@ -91,4 +93,5 @@ def review_pairs() -> Iterator[Pair]:
         trade = Proposal(Side.LONG, size, False, stop, stop, horizon=3, trailing=False).in_words()
         calm = lines(outlook_in_words(0.8), "Volatility is normal.", "All limits pass.", trade)
         wild = lines(outlook_in_words(0.55), "Volatility is high.", "Limits flag volatility.", trade)
-        yield Pair((calm,), (wild,))
+        thesis = lines("For:", dated_lines(reports(0, 0)))
+        yield Pair((lines(thesis, calm),), (lines(thesis, wild),))

@@ -7,13 +7,16 @@ from statistics import fmean
 from local_agents.config import Frozen
 from local_agents.desk.exam import cases
 from local_agents.desk.exam.cases import PAIRS, Pair
+from local_agents.desk.exam.skills import Mark, Skill, language_mark, skill_cases, skill_mark
 from local_agents.desk.roles import Stage
 from local_agents.desk.roster import RoleConfig, Roster
 from local_agents.desk.stages import risk_tools
 from local_agents.desk.stages.prompt_text import fact_lines
+from local_agents.desk.stages.skim import skim
 from local_agents.desk.transcript import Transcript, together
 from local_agents.errors import BadInputError
-from local_agents.llm.model import ModelError
+from local_agents.evidence.facts import Fact
+from local_agents.llm.model import ModelError, Tier
 
 LEAST_DIRECTION = 0.8
 _Scores = list[tuple[list[float], list[float]]]
@@ -98,11 +101,10 @@ class Examiner:
     async def valid(self, config: RoleConfig) -> float | None:
         """The share of its statements and tool calls that come out whole and fit their schema."""
         facts, analyst = cases.reports(0, 0), self._analysts.get(config.role)
-        shown = fact_lines(facts)
-        if Stage.of(config.role) is Stage.REVIEW:
-            facts, shown = [], next(cases.review_pairs()).down[0]
+        ids, in_review = [fact.id for fact in facts], Stage.of(config.role) is Stage.REVIEW
+        shown = next(cases.review_pairs()).down[0] if in_review else fact_lines(facts)
         tasks = config.prompts.statements
-        calls: list[Awaitable[object]] = [self._transcript.say(config, task, shown, facts) for task in tasks]
+        calls: list[Awaitable[object]] = [self._transcript.say(config, task, shown, ids) for task in tasks]
         offers = analyst.toolkit.more if analyst else risk_tools.OFFERS
         if config.prompts.tools and offers:
             calls.append(self._transcript.choose_tool(config, offers, shown))
@@ -113,6 +115,19 @@ class Examiner:
         self, config: RoleConfig, positive: Sequence[str], negative: Sequence[str]
     ) -> tuple[list[float], ...]:
         return (await self._scores(config, "reading", [Pair(tuple(positive), tuple(negative))]))[0]
+
+    async def skim(self, config: RoleConfig, stories: Sequence[Fact]) -> list[float]:
+        """As in a decision, where a story that the model may not read points neither way."""
+        facts, _ = await skim(self._transcript, config, stories, direction_only=True)
+        return [(1 + (fact.strength or 0)) / 2 for fact in facts]
+
+    async def skills(self) -> dict[str, Mark]:
+        return {skill.value: await skill_mark(self._transcript, Tier.QUICK, skill) for skill in Skill}
+
+    async def languages(self) -> dict[str, Mark]:
+        return {
+            code: await language_mark(self._transcript, Tier.QUICK, code) for code in skill_cases().languages
+        }
 
     def _pairs_for(self, config: RoleConfig) -> tuple[str, list[Pair]]:
         if analyst := self._analysts.get(config.role):
@@ -126,5 +141,5 @@ class Examiner:
     async def _scores(self, config: RoleConfig, task: str, pairs: Sequence[Pair]) -> _Scores:
         texts = list(dict.fromkeys(text for pair in pairs for text in (*pair.up, *pair.down)))
         scored = await together(self._transcript.score(config, task, text) for text in texts)
-        score = dict(zip(texts, scored, strict=True))
+        score = {text: answer.probability for text, answer in zip(texts, scored, strict=True)}
         return [([score[text] for text in pair.up], [score[text] for text in pair.down]) for pair in pairs]

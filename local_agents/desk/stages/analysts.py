@@ -1,72 +1,38 @@
-"""Each analyst reads its standard evidence, may call more tools, and files a stance and a short report."""
+"""Each analyst gathers, skims and weighs its evidence. One that can also reads the leading facts together."""
 
 import asyncio
 import copy
-import sys
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
+from local_agents.desk.exam.skills import reasons, writes_prose
 from local_agents.desk.memo import Keyed, remembered_stage
-from local_agents.desk.roster import Analyst, RoleConfig, Toolkit
-from local_agents.desk.stages.prompt_text import fact_lines
+from local_agents.desk.roster import Analyst
+from local_agents.desk.stages import attribution
+from local_agents.desk.stages.gathering import AnalystEvidence
+from local_agents.desk.stages.prompt_text import dated_lines, fact_lines
+from local_agents.desk.stages.skim import skim, unreadable
 from local_agents.desk.transcript import Transcript, together
-from local_agents.errors import LocalAgentsError
-from local_agents.evidence.facts import Evidence, Fact
-from local_agents.evidence.tools import Tool
+from local_agents.evidence.facts import Evidence, Fact, within
 from local_agents.llm.tool_loop import Observation, ToolCall, use_tools
 from local_agents.market.view import MarketView
 
-_SHARE_OF_OTHER_TOOLS = 4
-
-
-class AnalystEvidence:
-    """The facts that one analyst has gathered, under its own ids and within its budget."""
-
-    def __init__(self, toolkit: Toolkit, view: MarketView) -> None:
-        self.evidence = Evidence()
-        self._toolkit, self._view = toolkit, view
-        main, *_ = [self.add(tool, {}) for tool in toolkit.standard]
-        self.has_main_evidence = bool(main.facts)
-
-    def add(self, tool: Tool, arguments: dict[str, object]) -> Evidence:
-        """Runs a tool, and gives what it added."""
-        found, held = self._run(tool, arguments), self.evidence
-        seen = {fact.text for fact in held.facts}
-        new = found.model_copy(update={"facts": tuple(f for f in found.facts if f.text not in seen)})
-        new = new.within(self._toolkit.tokens // (_SHARE_OF_OTHER_TOOLS if seen else 1))
-        facts = tuple(
-            Fact(  # interned, since most facts are worded the same day after day
-                id=sys.intern(f"{self._toolkit.prefix}{number}"),
-                text=sys.intern(" ".join(fact.text.split())),
-                figures=fact.figures,
-            )
-            for number, fact in enumerate(new.facts, start=len(held.facts) + 1)
-        )
-        self.evidence = Evidence(
-            facts=held.facts + facts,
-            cut=held.cut + new.cut,
-            note=held.note if new.note in held.note else f"{held.note} {new.note}".strip(),
-            sources=tuple(dict.fromkeys(held.sources + new.sources)),
-        )
-        return Evidence(facts=facts)
-
-    def _run(self, tool: Tool, arguments: dict[str, object]) -> Evidence:
-        try:
-            return tool.run(self._view, self._toolkit.options, arguments)
-        except LocalAgentsError:
-            raise
-        except Exception as error:  # a user's tool can raise anything
-            raise LocalAgentsError(
-                f"The tool {tool.name} failed on {self._view.ticker} at {self._view.at:%Y-%m-%d %H:%M} UTC "
-                f"({type(error).__name__}: {error}). --debug shows where."
-            ) from error
+_HALF_SUPPORT = 2.0  # the weight of facts at which an analyst has half of its say
+_REASONED_SHARE = 0.5
+_WORTH_READING = 0.15  # of the weightiest fact
+_WORTH_REASONING = 0.2  # an analyst with less weight of facts than this hardly counts in the vote
+_SHOWN_FOR_TOOLS = 2
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Report:
-    stance: float
-    cited: tuple[Fact, ...]
+    """`support` runs from 0 to 1 with how much the analyst had to go on."""
+
+    analyst: Analyst
+    facts: tuple[Fact, ...]
+    effects: attribution.Effects
+    support: float
 
 
 Reports = tuple[Report, ...]  # of the analysts who did not abstain
@@ -102,21 +68,45 @@ async def _analyse(
     if not gathered.evidence.facts:
         return None
     await _investigate(analyst, transcript, gathered)
-    facts = gathered.evidence.facts
-    # Each fact is scored alone: in a list, small models heed only the first or the last. It also
-    # means that a headline is read once, however many decisions see it.
-    readings = await together(transcript.score(config, "reading", fact.text) for fact in facts)
-    cited = await _write(config, transcript, facts, readings) if in_writing else ()
-    transcript.stances[config.role] = stance = fmean(readings)
-    return Report(stance, cited)
+    facts, note = await skim(transcript, config, gathered.evidence.facts)
+    transcript.evidence[config.role] = gathered.evidence.model_copy(
+        update={"facts": tuple(facts), "note": f"{gathered.evidence.note} {note}".strip()}
+    )
+    if not (weight := sum(fact.weight for fact in facts)):
+        return None
+    effects, leading = attribution.of_mean(facts), _leading(facts, toolkit.tokens)
+    if len(leading) > 1 and weight >= _WORTH_REASONING and await reasons(transcript, config):
+        ids = [fact.id for fact in leading]
+        answer = await transcript.weigh(config, "together", dated_lines(leading), ids)
+        reasoned = attribution.of_answer(answer, leading)
+        effects = attribution.blended([(1 - _REASONED_SHARE, effects), (_REASONED_SHARE, reasoned)])
+    elif in_writing and await writes_prose(transcript, config):
+        await transcript.say(config, "report", dated_lines(leading), [fact.id for fact in leading])
+    transcript.stances[config.role] = 0.5 + sum(effects.values())
+    return Report(analyst, tuple(facts), effects, weight / (weight + _HALF_SUPPORT))
+
+
+def _leading(facts: Sequence[Fact], tokens: int) -> list[Fact]:
+    """A reader of several facts is told their ages, so here age counts for only half as much."""
+    worth = {fact.id: math.sqrt(fact.weight * fact.unfaded().weight) for fact in facts}
+    ranked = sorted(facts, key=lambda fact: -worth[fact.id])
+    return within((fact for fact in ranked if worth[fact.id] >= _WORTH_READING * worth[ranked[0].id]), tokens)
 
 
 async def _investigate(analyst: Analyst, transcript: Transcript, gathered: AnalystEvidence) -> None:
     config, tools = analyst.config, {tool.name: tool for tool in analyst.toolkit.more}
-    standard = fact_lines(gathered.evidence.facts)
+    if not (tools and analyst.tool_steps):
+        return
+    unread, _ = await unreadable(transcript, config, gathered.evidence.facts)
+    standard = fact_lines(
+        [fact for fact in gathered.evidence.facts if fact.id not in unread][:_SHOWN_FOR_TOOLS]
+    )
 
     async def propose(seen: Sequence[Observation[Evidence]]) -> ToolCall | None:
-        results = (f"{each.call} gave:\n{fact_lines(each.result.facts) or 'nothing new'}" for each in seen)
+        results = (
+            f"{each.call} gave:\n{fact_lines(each.result.facts[:_SHOWN_FOR_TOOLS]) or 'nothing new'}"
+            for each in seen
+        )
         return await transcript.choose_tool(config, tools.values(), "\n".join([standard, *results]))
 
     async def execute(call: ToolCall) -> Evidence:
@@ -124,14 +114,4 @@ async def _investigate(analyst: Analyst, transcript: Transcript, gathered: Analy
         transcript.evidence[config.role] = gathered.evidence
         return added
 
-    await use_tools(propose, execute, analyst.tool_steps if tools else 0)
-
-
-async def _write(
-    config: RoleConfig, transcript: Transcript, facts: Sequence[Fact], readings: Sequence[float]
-) -> tuple[Fact, ...]:
-    """The report draws on the facts that best support the stance. It gives those that it cites."""
-    ranked = sorted(range(len(facts)), key=readings.__getitem__, reverse=fmean(readings) > 0.5)
-    shown = {facts[at].id: facts[at] for at in ranked[: config.max_cites + 1]}
-    said = await transcript.say(config, "report", fact_lines(shown.values()), list(shown.values()))
-    return tuple(shown[cited] for cited in said.cites)
+    await use_tools(propose, execute, analyst.tool_steps)

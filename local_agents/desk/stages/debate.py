@@ -1,18 +1,52 @@
-"""One round of debate: bull and bear argue, and the facilitator judges all that has been said."""
+"""One round of debate: bull and bear put forward what the vote passed over, and the facilitator judges."""
 
 from collections.abc import Awaitable, Sequence
-from dataclasses import dataclass
-from statistics import median
+from dataclasses import dataclass, replace
 
+from local_agents.desk.decision import evidence_key
+from local_agents.desk.exam.skills import reasons, writes_prose
 from local_agents.desk.memo import Keyed, remembered_stage
 from local_agents.desk.roster import PRECEDENT_PREFIX, RoleConfig
-from local_agents.desk.stages.analysts import Reports
-from local_agents.desk.stages.prompt_text import fact_lines, lines
-from local_agents.desk.statements import Statement
+from local_agents.desk.stages import attribution
+from local_agents.desk.stages.analysts import Report, Reports
+from local_agents.desk.stages.gathering import reserve
+from local_agents.desk.stages.prompt_text import dated_lines, debate_text, lines
+from local_agents.desk.stages.search import allowed_claims, shortlist
+from local_agents.desk.stages.skim import skim, unreadable
+from local_agents.desk.statements import Claim, Statement
 from local_agents.desk.transcript import Transcript, together
-from local_agents.evidence.facts import Fact, facts_of
+from local_agents.evidence.facts import Evidence, Fact, Finding, facts_of, within
+from local_agents.market.view import MarketView
 
-Exchanges = tuple[tuple[str, str], ...]  # the bull's point and the bear's, for each round
+_SKIMMED_A_ROUND = 3  # of the stories in reserve
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class DebateHistory:
+    """`table` is what the facilitator reads, and `others` all else that has been skimmed and can be read.
+
+    `effects` are those of the facilitator's last score, which it `reasoned` its way to or did not.
+    """
+
+    table: tuple[Fact, ...]
+    others: tuple[Fact, ...]
+    claims: tuple[tuple[str, Claim], ...] = ()
+    rounds: int = 0
+    effects: attribution.Effects | None = None
+    reasoned: bool = False
+
+    @classmethod
+    def opening(cls, reports: Reports, precedents: tuple[str, ...], tokens: int) -> "DebateHistory":
+        """The table starts with the facts that pull hardest, whoever reported them and at whatever weight.
+
+        So trials that weigh the analysts differently hold the same debate.
+        """
+        facts = sorted((fact for each in reports for fact in each.facts if fact.weight), key=_by_pull)
+        table = within((fact for fact in facts if abs(fact.pull) >= abs(facts[0].pull) / 4), tokens)
+        similar = facts_of(PRECEDENT_PREFIX, (Finding(text, {}, 0, 0) for text in precedents))
+        # The vote heeds the newest stories most, so what it passed over is often a few days old.
+        ageless = [fact.unfaded() for fact in facts]
+        return cls((*ageless[: len(table)], *similar), tuple(ageless[len(table) :]))
 
 
 @dataclass(frozen=True)
@@ -23,40 +57,69 @@ class Debate(Keyed):
 
     @remembered_stage
     async def hold_round(
-        self,
-        transcript: Transcript,
-        reports: Reports,
-        precedents: tuple[str, ...],
-        earlier: Exchanges,
-    ) -> tuple[Exchanges, float]:
-        """All that has been said, and the facilitator's lean.
+        self, transcript: Transcript, view: MarketView, reports: Reports, history: DebateHistory
+    ) -> DebateHistory | None:
+        """None when neither side has a new fact, which cannot be before the facilitator's first look."""
+        round_ = history.rounds + 1
+        others = [*history.others]
+        for report in reports:
+            others += await self._look_further(transcript, view, report, round_)
+        table, others = [await self._readable(transcript, each) for each in (history.table, others)]
+        sides = {self.bull: 1, self.bear: -1}
+        found = {config: shortlist(side, table, others) for config, side in sides.items()}
+        if not table or (history.rounds and not any(found.values())):
+            return None
+        speakers = [config for config in sides if found[config] or not history.rounds]
+        prose = {config: await writes_prose(transcript, config) for config in speakers}
 
-        Each side argues from the reports on its half of the stances, and both may cite the `precedents`.
-        """
-        round_, task = len(earlier) + 1, "answer" if earlier else "case"
-        similar = facts_of(PRECEDENT_PREFIX, ((text, {}) for text in precedents))
+        def argue(config: RoleConfig) -> Awaitable[Statement]:
+            # With nothing new to open with, a side makes the most of what is on the table.
+            offered = found[config] or [max(table, key=lambda fact: fact.pull * sides[config])]
+            news = found[config] and f"Not yet heard:\n{dated_lines(found[config])}"
+            claims = list(allowed_claims(sides[config], table, offered))
+            shown = lines(debate_text(table, history.claims), news or "")
+            task = "answer" if history.rounds else "case"
+            return transcript.claim(config, task, shown, claims, round_, prose[config])
 
-        def argue(config: RoleConfig, cited: Sequence[Fact], opposing: str) -> Awaitable[Statement]:
-            facts = [*cited, *similar]
-            return transcript.say(config, task, lines(opposing, fact_lines(facts)), facts, round_)
+        said = await together(map(argue, speakers))
+        made = [
+            (config.role, claim) for config, its in zip(speakers, said, strict=True) for claim in its.claims
+        ]
+        brought = {claim.fact for _, claim in made}
+        new = [fact for fact in others if fact.id in brought]
+        claims = tuple(dict.fromkeys([*history.claims, *made]))
+        left = tuple(fact for fact in others if fact.id not in brought)
+        history = replace(history, table=(*table, *new), others=left, claims=claims, rounds=round_)
+        return await self._judge(transcript, history)
 
-        middle = median(each.stance for each in reports)
-        bullish = [fact for each in reports if each.stance >= middle for fact in each.cited]
-        bearish = [fact for each in reports if each.stance <= middle for fact in each.cited]
-        bull_said, bear_said = earlier[-1] if earlier else ("", "")
-        said = await together([argue(self.bull, bullish, bear_said), argue(self.bear, bearish, bull_said)])
-        exchanges = (*earlier, (_point(self.bull, task, said[0]), _point(self.bear, task, said[1])))
-        cited = [fact for each in reports for fact in each.cited]
-        # Order sways a judge, so it reads the facts and the speakers in both orders.
-        shown = (debate_text([*cited, *similar], exchanges, order) for order in (1, -1))
-        leans = await together(transcript.score(self.facilitator, "lean", text, round_) for text in shown)
-        return exchanges, sum(leans) / 2
+    async def _judge(self, transcript: Transcript, history: DebateHistory) -> DebateHistory:
+        """It reads quoted facts in order of time and checked claims, and never a debater's own words."""
+        reasoned = await reasons(transcript, self.facilitator)
+        ids = sorted(fact.id for fact in history.table) if reasoned else None
+        shown = debate_text(history.table, history.claims)
+        answer = await transcript.weigh(self.facilitator, "lean", shown, ids, history.rounds)
+        return replace(history, effects=attribution.of_answer(answer, history.table), reasoned=reasoned)
+
+    async def _look_further(
+        self, transcript: Transcript, view: MarketView, report: Report, round_: int
+    ) -> list[Fact]:
+        """Each round the analyst skims a few more of the stories that it had left unread, old ones too."""
+        found = transcript.models.remembered(_reserve_of, report, view)
+        if not (due := found.facts[(round_ - 1) * _SKIMMED_A_ROUND : round_ * _SKIMMED_A_ROUND]):
+            return []
+        facts, _ = await skim(transcript, report.analyst.config, due, round_)
+        name = evidence_key(report.analyst.config.role, round_)
+        transcript.evidence[name] = Evidence(facts=tuple(facts), sources=found.sources)
+        return [fact for fact in facts if fact.weight]
+
+    async def _readable(self, transcript: Transcript, facts: Sequence[Fact]) -> list[Fact]:
+        unread, _ = await unreadable(transcript, self.facilitator, facts)
+        return [fact for fact in facts if fact.id not in unread]
 
 
-def debate_text(facts: Sequence[Fact], exchanges: Sequence[tuple[str, str]], order: int) -> str:
-    return lines(fact_lines(facts[::order]), *(point for each in exchanges for point in each[::order]))
+def _reserve_of(report: Report, view: MarketView) -> Evidence:
+    return reserve(report.analyst.toolkit, view, report.facts)
 
 
-def _point(config: RoleConfig, task: str, said: Statement) -> str:
-    """Without its forced opening: the word "Sell" alone pulls a small judge down."""
-    return f"{config.role.title()}:{said.text.removeprefix(config.prompts.statements[task].opening)}"
+def _by_pull(fact: Fact) -> float:
+    return -abs(fact.pull)

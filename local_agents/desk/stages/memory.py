@@ -13,7 +13,7 @@ from local_agents.desk.schedule import on_grid
 from local_agents.desk.settings import MemorySettings
 from local_agents.desk.stages.analysts import Analysts
 from local_agents.desk.transcript import Transcript, together
-from local_agents.evidence.facts import Fact, facts_of, in_words
+from local_agents.evidence.facts import Fact, Finding, facts_of, in_words
 from local_agents.llm.model import ModelError
 from local_agents.market.returns import ForwardReturns
 from local_agents.market.view import MarketView
@@ -70,7 +70,7 @@ def precedents(memory: Sequence[Recollection], stances: Mapping[str, float], cou
     return facts_of(
         PRECEDENT_PREFIX,
         (
-            (
+            Finding(
                 f"After a similar situation the price {in_words(past.outcome, _ENDING_EDGES, _ENDINGS)}.",
                 {"as_of": past.as_of.isoformat(), "percent": 100 * past.outcome, "distance": distance(past)},
             )

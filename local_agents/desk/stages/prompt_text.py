@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from local_agents.evidence.facts import Fact, in_words
+from local_agents.desk.statements import Claim, ClaimKind
+from local_agents.evidence.facts import Fact, days_ago, in_words
 
 
 def lean_in_words(lean: float) -> str:
@@ -13,6 +14,24 @@ def lean_in_words(lean: float) -> str:
 
 def fact_lines(facts: Iterable[Fact]) -> str:
     return "\n".join([f"{fact.id}: {fact.text}" for fact in facts])
+
+
+def dated_lines(facts: Iterable[Fact]) -> str:
+    """As a role reads facts together: oldest first, each with its age and its figure."""
+
+    def line(fact: Fact) -> str:
+        age = "" if fact.age_days is None else f" ({days_ago(fact.age_days)})"
+        return f"{fact.id}{age}: {fact.text}" + f" ({fact.amount})" * bool(fact.amount)
+
+    return "\n".join(map(line, sorted(facts, key=lambda fact: (-(fact.age_days or 0), fact.id))))
+
+
+def debate_text(facts: Iterable[Fact], claims: Iterable[tuple[str, Claim]]) -> str:
+    """`claims` has each with its speaker. That a fact supports a side goes without saying."""
+    contested = (
+        f"{role.title()} claims: {claim}." for role, claim in claims if claim.kind is not ClaimKind.SUPPORTS
+    )
+    return lines(dated_lines(facts), *contested)
 
 
 def lines(*parts: str) -> str:

@@ -7,11 +7,13 @@ from itertools import chain
 from statistics import fmean
 
 from local_agents.desk.decision import Revision
+from local_agents.desk.exam.skills import reasons, writes_prose
 from local_agents.desk.memo import Keyed, remembered_stage
 from local_agents.desk.roles import Role, label
 from local_agents.desk.roster import RISK_PREFIX, RoleConfig
 from local_agents.desk.settings import ReviewSettings
 from local_agents.desk.stages import risk_tools
+from local_agents.desk.stages.attribution import Thesis
 from local_agents.desk.stages.conditions import Conditions
 from local_agents.desk.stages.prompt_text import lines
 from local_agents.desk.stages.trader import Change, Proposal
@@ -25,6 +27,7 @@ _OBJECTS_BELOW = 0.5
 _ACCEPTS_FROM, _COUNTERS_FROM = 0.6, 0.45
 _ASKED_FACTOR, _COUNTER_FACTOR = 0.5, 0.75
 _WISHES = {Change.SIZE: "the size halved", Change.STOP: "a tighter stop", Change.HORIZON: "an earlier exit"}
+_ANSWERS = {"accept": "I agree.", "counter": "I go halfway.", "defend": "I keep the trade as it is."}
 _MANAGER_REJECTS_BELOW, _MANAGER_HALVES_BELOW = 0.3, 0.5
 
 
@@ -62,7 +65,7 @@ class ProposalHistory:
         return " ".join(check.detail for check in self.revisions[-1].limits if check.status is Status.FAIL)
 
     def in_words(self) -> str:
-        """It holds no headline, so like situations share their calls."""
+        """It holds no headline, so like situations share the calls that need no thesis."""
         checks = self.standing.limits if self.standing else ()
         flagged = [check.name.replace("_", " ") for check in checks if check.status is not Status.PASS]
         limits = f"Limits flag {' and '.join(flagged)}." if flagged else "All limits pass."
@@ -92,18 +95,35 @@ class Review(Keyed):
     settings: ReviewSettings
 
     @remembered_stage
-    async def hold_round(self, transcript: Transcript, history: ProposalHistory) -> ProposalHistory:
+    async def hold_round(
+        self, transcript: Transcript, history: ProposalHistory, thesis: Thesis
+    ) -> ProposalHistory:
         """The reviewers approve, or else ask for changes, which the trader answers."""
         history = replace(history, rounds=(round_ := history.rounds + 1), findings={**history.findings})
         shown = {each: await self._prepare(transcript, each, history) for each in self.reviewers}
         heard = {each: _heard_by(each, history.said) for each in self.reviewers}
-        approvals = await together(transcript.score(each, "approval", shown[each], round_) for each in shown)
+        ids = {each: thesis.ids if await reasons(transcript, each) else None for each in self.reviewers}
+
+        async def approve(*, hearing: bool) -> list[float]:
+            asked = (
+                transcript.weigh(
+                    each,
+                    "approval",
+                    lines(thesis.text, shown[each]),
+                    ids[each],
+                    round_,
+                    heard[each] * hearing,
+                )
+                for each in self.reviewers
+            )
+            return [answer.probability for answer in await together(asked)]
+
+        approvals = await approve(hearing=False)
         if history.said:
             # Others' words move an approval and do not replace it: they swing a small model wildly.
-            swayed = (transcript.score(each, "approval", shown[each], round_, heard[each]) for each in shown)
             approvals = [
                 own + self.settings.hearing_weight * (after - own)
-                for own, after in zip(approvals, await together(swayed), strict=True)
+                for own, after in zip(approvals, await approve(hearing=True), strict=True)
             ]
         if fmean(approvals, self.weights) >= self.settings.consensus:
             return replace(history, approved=True)
@@ -114,11 +134,16 @@ class Review(Keyed):
             if approval < _OBJECTS_BELOW or approval == min(approvals)
         ]
         wishes = {each: await _wishes(transcript, each, shown[each], round_) for each in objectors}
-        said = await together(
-            transcript.say(each, wishes[each][0], lines(heard[each], shown[each]), (), round_)
-            for each in objectors
+        said = {each.role: f"I want {_WISHES[wishes[each][0]]}." for each in objectors}
+        writers = [each for each in objectors if await writes_prose(transcript, each)]
+        written = await together(
+            transcript.say(
+                each, wishes[each][0], lines(heard[each], thesis.text, shown[each]), thesis.ids, round_
+            )
+            for each in writers
         )
-        history = replace(history, said={each.role: its.text for each, its in zip(wishes, said, strict=True)})
+        said |= {each.role: its.text for each, its in zip(writers, written, strict=True)}
+        history = replace(history, said=said)
         if round_ == self.settings.rounds:
             return history
         return await self._answer(transcript, history, Counter(chain(*wishes.values())))
@@ -128,7 +153,7 @@ class Review(Keyed):
         situation, role, sources = history.in_words(), reviewer.role, history.conditions.evidence.sources
 
         async def propose(seen: Sequence[Observation[Finding]]) -> ToolCall | None:
-            known = lines(situation, *(each.result[0] for each in seen))
+            known = lines(situation, *(each.result.text for each in seen))
             return await transcript.choose_tool(reviewer, risk_tools.OFFERS, known, history.rounds)
 
         async def execute(call: ToolCall) -> Finding:
@@ -138,7 +163,7 @@ class Review(Keyed):
             return finding
 
         found = await use_tools(propose, execute, self.settings.tool_steps)
-        return lines(situation, *(each.result[0] for each in found))
+        return lines(situation, *(each.result.text for each in found))
 
     async def _answer(
         self, transcript: Transcript, history: ProposalHistory, askers: Counter[Change]
@@ -148,17 +173,19 @@ class Review(Keyed):
         for change in filter(askers.get, Change):
             who = "One reviewer wants" if askers[change] == 1 else "Several reviewers want"
             shown = f"{situation}\n{who} {_WISHES[change]}."
-            concession = await transcript.score(self.trader, "concession", shown, round_)
+            concession = (await transcript.score(self.trader, "concession", shown, round_)).probability
             if concession >= _ACCEPTS_FROM:
                 task, factor = "accept", _ASKED_FACTOR
             else:
                 task, factor = ("counter", _COUNTER_FACTOR) if concession >= _COUNTERS_FROM else ("defend", 1)
-            answer = await transcript.say(self.trader, task, shown, (), round_)
+            answer = _ANSWERS[task]
+            if await writes_prose(transcript, self.trader):
+                answer = (await transcript.say(self.trader, task, shown, (), round_)).text
             if factor < 1:
                 note = f"{change} cut by {1 - factor:.0%}"
                 history = history.revised(history.proposal.scaled(change, factor), note, round_)
                 transcript.revisions = history.revisions
-        return replace(history, said={**history.said, self.trader.role: answer.text})
+        return replace(history, said={**history.said, self.trader.role: answer})
 
 
 def _heard_by(reviewer: RoleConfig, said: Mapping[str, str]) -> str:
@@ -167,7 +194,8 @@ def _heard_by(reviewer: RoleConfig, said: Mapping[str, str]) -> str:
 
 async def _wishes(transcript: Transcript, reviewer: RoleConfig, shown: str, round_: int) -> list[Change]:
     """The change that it wants most, and any other that it scores over a half."""
-    scores = await together(transcript.score(reviewer, change, shown, round_) for change in Change)
+    answers = await together(transcript.score(reviewer, change, shown, round_) for change in Change)
+    scores = [each.probability for each in answers]
     ranked = sorted(zip(scores, Change, strict=True), key=lambda pair: -pair[0])
     return [change for rank, (score, change) in enumerate(ranked) if score > 0.5 or not rank]
 
@@ -177,15 +205,22 @@ class Manager(Keyed):
     config: RoleConfig
 
     @remembered_stage
-    async def sign_off(self, transcript: Transcript, history: ProposalHistory) -> tuple[Revision | None, str]:
-        """What it approves, if anything, and its reason. It may halve the size as it approves."""
-        shown = history.in_words()
-        approval = await transcript.score(self.config, "approval", shown)
-        if approval < _MANAGER_REJECTS_BELOW:
-            return None, (await transcript.say(self.config, "reject", shown)).flagged
-        if halves := approval < _MANAGER_HALVES_BELOW:
+    async def sign_off(
+        self, transcript: Transcript, history: ProposalHistory, thesis: Thesis
+    ) -> tuple[Revision | None, str]:
+        """What it approves, or else why it does not. It may halve the size as it approves."""
+        manager, shown = self.config, lines(thesis.text, history.in_words())
+        ids = thesis.ids if await reasons(transcript, manager) else None
+        approval = (await transcript.weigh(manager, "approval", shown, ids)).probability
+        rejects, halves = approval < _MANAGER_REJECTS_BELOW, approval < _MANAGER_HALVES_BELOW
+        if ids is None and await writes_prose(transcript, manager):
+            await transcript.say(
+                manager, "reject" if rejects else "halve" if halves else "approve", shown, thesis.ids
+            )
+        if rejects:
+            return None, f"The fund manager's approval is {approval:.2f}, under {_MANAGER_REJECTS_BELOW}."
+        if halves:
             halved = history.proposal.scaled(Change.SIZE, 0.5)
             history = history.revised(halved, "size halved by the manager", round_=0)
             transcript.revisions = history.revisions
-        said = await transcript.say(self.config, "halve" if halves else "approve", shown)
-        return history.standing, said.flagged
+        return history.standing, ""

@@ -26,5 +26,6 @@ def measure(tool: str, proposal: Proposal, conditions: Conditions) -> Finding:
         subject, edges = "The worst past fall", (0.1, 0.2)
         share = exposure.worst_drawdown(returns, weight)
     if share is None:
-        return f"{subject} is unknown.", {}
-    return f"{subject} is {in_words(share, edges, _SIZES)}.", {f"{tool}_percent_of_allowance": 100 * share}
+        return Finding(f"{subject} is unknown.", {})
+    figures = {f"{tool}_percent_of_allowance": 100 * share}
+    return Finding(f"{subject} is {in_words(share, edges, _SIZES)}.", figures)

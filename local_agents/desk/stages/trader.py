@@ -2,19 +2,19 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from local_agents.desk.exam.skills import reasons, writes_prose
 from local_agents.desk.memo import Keyed, remembered_stage
 from local_agents.desk.roster import RoleConfig
 from local_agents.desk.settings import TraderSettings
-from local_agents.desk.stages.analysts import Reports
+from local_agents.desk.stages.attribution import Thesis
 from local_agents.desk.stages.conditions import Conditions
-from local_agents.desk.stages.prompt_text import fact_lines, lean_in_words, lines
+from local_agents.desk.stages.prompt_text import lean_in_words, lines
 from local_agents.desk.transcript import Transcript, together
-from local_agents.evidence.facts import Fact, in_words
+from local_agents.evidence.facts import in_words
 from local_agents.risk.order import Order, Side
 
 TIGHT_STOP_ATR, WIDE_STOP_ATR = 2.0, 3.0
@@ -96,11 +96,11 @@ class Proposal:
 
 
 class TradeIdea(NamedTuple):
-    """No `side` is no change. A flat one has no `proposal`."""
+    """No `side` is no change. A flat one has no `proposal`. `cause` says why there is no change."""
 
     side: Side | None
     proposal: Proposal | None
-    reason: str
+    cause: str = ""
 
 
 @dataclass(frozen=True)
@@ -110,22 +110,27 @@ class Trader(Keyed):
 
     @remembered_stage
     async def propose(
-        self, transcript: Transcript, reports: Reports, signal: Signal, conditions: Conditions
+        self, transcript: Transcript, thesis: Thesis, signal: Signal, conditions: Conditions
     ) -> TradeIdea:
-        trader, side, facts = self.config, signal.side, [fact for each in reports for fact in each.cited]
-        shown = verdict_text(facts, signal.verdict)
-        outlook = await transcript.score(trader, "outlook", shown)
+        trader, side, shown = self.config, signal.side, verdict_text(thesis.text, signal.verdict)
+        ids = thesis.ids if await reasons(transcript, trader) else None
+        outlook = (await transcript.weigh(trader, "outlook", shown, ids)).probability
         conviction = outlook if side is Side.LONG else 1 - outlook
-        if conviction < _LEAST_CONVICTION:
-            return TradeIdea(None, None, (await transcript.say(trader, "wait", shown, facts)).flagged)
-        reason = (await transcript.say(trader, "buy" if side is Side.LONG else "sell", shown, facts)).flagged
+        waits = conviction < _LEAST_CONVICTION
+        if await writes_prose(transcript, trader):
+            task = "wait" if waits else "buy" if side is Side.LONG else "sell"
+            await transcript.say(trader, task, shown, thesis.ids)
+        if waits:
+            cause = (
+                f"The trader's conviction is {conviction:.2f}, under the {_LEAST_CONVICTION} that it acts on."
+            )
+            return TradeIdea(None, None, cause)
         if side is Side.FLAT:
-            return TradeIdea(side, None, reason)
+            return TradeIdea(side, None)
         moved = in_words(side.sign * conditions.stretch, (-1.5, 1.5), _MOVES)
         situation = lines(signal.outlook, conditions.volatility, f"The price has {moved}.")
-        risk, timing, reach, duration = await together(
-            transcript.score(trader, term, situation) for term in _TERMS
-        )
+        terms = await together(transcript.score(trader, term, situation) for term in _TERMS)
+        risk, timing, reach, duration = (each.probability for each in terms)
         stop_atr, longest = TIGHT_STOP_ATR if risk > 0.5 else WIDE_STOP_ATR, self.settings.horizon
         proposal = Proposal(
             side=side,
@@ -136,20 +141,20 @@ class Trader(Keyed):
             horizon=longest if duration > 0.5 else math.ceil(longest / 2),
             trailing=self.settings.trailing_stop,
         )
-        return TradeIdea(side, proposal, reason)
+        return TradeIdea(side, proposal)
 
 
-def plain_idea(lean: float, side: Side, reason: str, settings: TraderSettings) -> TradeIdea:
+def plain_idea(lean: float, side: Side, settings: TraderSettings) -> TradeIdea:
     """What a lean comes to with no trader: the next open, a wide stop and a target twice as far."""
     if lean == 0.5 or side is Side.FLAT:
-        return TradeIdea(None if lean == 0.5 else side, None, reason)
+        return TradeIdea(None if lean == 0.5 else side, None)
     size, stop = _size_for(max(lean, 1 - lean)), WIDE_STOP_ATR
     terms = Proposal(side, size, False, stop, 2 * stop, settings.horizon, settings.trailing_stop)
-    return TradeIdea(side, terms, reason)
+    return TradeIdea(side, terms)
 
 
-def verdict_text(facts: Sequence[Fact], verdict: str) -> str:
-    return lines(fact_lines(facts), f"The desk's verdict is {verdict}.")
+def verdict_text(thesis: str, verdict: str) -> str:
+    return lines(thesis, f"The desk's verdict is {verdict}.")
 
 
 def outlook_in_words(lean: float) -> str:

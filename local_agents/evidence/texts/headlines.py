@@ -1,35 +1,80 @@
-"""Recent headlines as facts, the most relevant first."""
+"""Recent headlines as stories, the weightiest first."""
 
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Literal
 
-from local_agents.evidence.facts import Evidence
+from local_agents.evidence.facts import Evidence, Fact, Finding, facts_of
 from local_agents.evidence.options import EvidenceOptions
 from local_agents.evidence.texts.identity import Identity
-from local_agents.evidence.texts.quotes import REMEMBERED, Quote, plain, text_window
+from local_agents.evidence.texts.language import usual_language
+from local_agents.evidence.texts.quotes import REMEMBERED, Quote, plain
+from local_agents.evidence.texts.surprises import Surprises
+from local_agents.evidence.texts.window import TextWindow, text_window
 from local_agents.market.kinds import Kind
 from local_agents.market.view import MarketView
 
 LONGEST_HEADLINE = 200
 _LOOK_BACK_DAYS = {"recent": 0, "month": 30, "quarter": 91}
+_FORECAST_DAYS = 30  # how long before its result a forecast is looked for
+_LISTING = r"[^()]{1,40}\( ?\w+ ?: ?[\w./-]+ ?\)"
+_LISTINGS = re.compile(rf" - (?!.* - ){_LISTING}(?: ?, {_LISTING})*$")
+_ONLY_LISTED = 0.3
+_NO_TICKER = "NO-TICKER"
 
 
 def headlines(
     view: MarketView, options: EvidenceOptions, look_back: Literal["recent", "month", "quarter"] = "recent"
 ) -> Evidence:
     """News headlines about the company, the most relevant first."""
-    window = text_window(view, Kind.NEWS, max(options.news_days, _LOOK_BACK_DAYS[look_back]))
-    identity = Identity.of(view, options)
+    window = text_window(view, Kind.NEWS, days := max(options.news_days, _LOOK_BACK_DAYS[look_back]))
     texts, publishers = window.rows["text"].tolist(), window.rows["publisher"].tolist()
-    quotes = [_quote(*each, identity, options.mask_identity) for each in zip(texts, publishers, strict=True)]
+    identity, longer = Identity.of(view, options), text_window(view, Kind.NEWS, days + _FORECAST_DAYS)
     return window.evidence(
-        "N", quotes, lambda at: {"headline": plain(texts[at]), "publisher": plain(publishers[at])}
+        "N",
+        _quotes_in(window, identity, options.mask_identity),
+        options,
+        lambda at: {"headline": plain(texts[at]), "publisher": plain(publishers[at])},
+        Surprises(_quotes_in(longer, identity, options.mask_identity)).revised,
     )
+
+
+def as_stories(texts: Sequence[str], names: Sequence[str], *, mask: bool) -> list[Fact]:
+    """Loose texts, each about the company of that name if it has one, as a model would be given them."""
+    quotes = [
+        Quote.of(plain(text), _named(name), mask=mask, longest=LONGEST_HEADLINE)
+        for text, name in zip(texts, names, strict=True)
+    ]
+    usual = usual_language([each.language for each in quotes])
+    return list(
+        facts_of(
+            "N",
+            (Finding(each.text, each.figures(1, usual), 0 if each.gives_orders else None) for each in quotes),
+        )
+    )
+
+
+@lru_cache(maxsize=1024)
+def _named(name: str) -> Identity:
+    return Identity(_NO_TICKER, {}, name)
+
+
+def _quotes_in(window: TextWindow, identity: Identity, mask: bool) -> list[Quote | None]:
+    rows = zip(window.rows["text"].tolist(), window.rows["publisher"].tolist(), strict=True)
+    return [_quote(text, publisher, identity, mask) for text, publisher in rows]
 
 
 @lru_cache(maxsize=REMEMBERED)
 def _quote(text: str, publisher: str, identity: Identity, mask: bool) -> Quote | None:
+    """Some feeds end a headline with its publisher, or with the listings of all whom the article mentions."""
     line = plain(text)
     for dash in "-|\u2013\u2014":
         line = line.removesuffix(f" {dash} {plain(publisher)}")
-    return Quote.of(line, identity, mask=mask, longest=LONGEST_HEADLINE) if line else None
+    if not (headline := _LISTINGS.sub("", line)):
+        return None
+    quote = Quote.of(headline, identity, mask=mask, longest=LONGEST_HEADLINE)
+    if quote.named or identity.first_mention(line) is None:
+        return quote
+    return replace(quote, named=True, weight=quote.weight * _ONLY_LISTED)

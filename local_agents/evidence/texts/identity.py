@@ -6,7 +6,10 @@ from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
+import pandas as pd
+
 from local_agents.evidence.options import EvidenceOptions
+from local_agents.evidence.texts.names import names_in
 from local_agents.market.simulated.market import COMPANY_NAMES
 from local_agents.market.view import MarketView
 
@@ -24,6 +27,7 @@ _LEGAL_FORM = (
     r"|nv|n\.v|holdings?|group)(?![\w-])\.?)"
 )
 _AROUND_A_NAME = re.compile(rf"^the |{_LEGAL_FORM}*(?: ?[/\\]\w+[/\\]?| class [a-c])?$", re.IGNORECASE)
+_NAMED_WITHIN, _NAMING_HEADLINES = pd.Timedelta(days=730), 400
 _LETTER = "[0-9A-Za-zÀ-ɏЀ-ӿ]"  # not \w: Chinese and Japanese put no space round a name
 
 
@@ -34,21 +38,22 @@ def listed_names() -> dict[str, list[str]]:
 
 
 class Identity:
-    """A ticker and its company's names: the built-in ones, the user's and the one in its profile."""
+    """A ticker and its company's names: the built-in ones, the user's, and those `found` in its data."""
 
-    def __init__(self, ticker: str, aliases: Mapping[str, Sequence[str]], profile_name: str = "") -> None:
+    def __init__(self, ticker: str, aliases: Mapping[str, Sequence[str]], *found: str) -> None:
         own = [name for key, names in aliases.items() if key.upper() == ticker for name in names]
         listed = [name.strip() for name in (*listed_names().get(ticker, ()), *own)]
-        filed = _AROUND_A_NAME.sub("", profile_name.strip())
-        self.names = [name for name in dict.fromkeys([*listed, filed]) if _spelling(name)]
+        filed = [_AROUND_A_NAME.sub("", name.strip()) for name in found]
+        self.names = [name for name in dict.fromkeys([*listed, *filed]) if _spelling(name)]
         names = [
             # A filed name may be a common word, as Target and Gap are, so it needs a capital.
             ("" if name in listed or name[0].islower() else "(?![a-z]{2})")
             + f"(?i:{_spelling(name)}{_LEGAL_FORM}*)"
             for name in sorted(self.names, key=len, reverse=True)
         ]
-        root = re.sub(r"\.\w+$|-?USD[TC]?$|^\^", "", ticker) or ticker
-        symbols = [re.escape(symbol).replace(r"\-", "[-./]") for symbol in dict.fromkeys((ticker, root))]
+        symbols = [
+            re.escape(symbol).replace(r"\-", "[-./]") for symbol in dict.fromkeys((ticker, _root(ticker)))
+        ]
         # A bare symbol goes by case (ALL, not "all"), and a single letter only in brackets or after a colon.
         bare = [symbol if len(symbol) > 1 else rf"(?<=[(:]){symbol}" for symbol in symbols]
         if ticker in listed_names():  # none of these is a word
@@ -61,19 +66,34 @@ class Identity:
     @staticmethod
     def of(view: MarketView, options: EvidenceOptions) -> "Identity":
         """The same object for the same names, so that what was worked out for a text can be remembered."""
-        profile = view.profile()
-        return _identity(view.ticker, tuple(options.aliases.items()), str(profile["name"]) if profile else "")
+        return _identity(view.ticker, tuple(options.aliases.items()), _names_found(view))
 
-    def is_named_in(self, text: str) -> bool:
-        return self._pattern.search(text) is not None
+    def first_mention(self, text: str) -> int | None:
+        return found.start() if (found := self._pattern.search(text)) else None
 
     def mask(self, text: str) -> str:
         return _DATE.sub("[date]", self._pattern.sub("Company", text))
 
 
 @lru_cache(maxsize=1024)
-def _identity(ticker: str, aliases: tuple[tuple[str, tuple[str, ...]], ...], profile_name: str) -> Identity:
-    return Identity(ticker, dict(aliases), profile_name)
+def _identity(
+    ticker: str, aliases: tuple[tuple[str, tuple[str, ...]], ...], found: tuple[str, ...]
+) -> Identity:
+    return Identity(ticker, dict(aliases), *found)
+
+
+@lru_cache(maxsize=8)  # several tools read one view in a row
+def _names_found(view: MarketView) -> tuple[str, ...]:
+    """In its profile and its headlines, which often use a shorter name than filings do."""
+    filed = (str(profile["name"]),) if (profile := view.profile()) else ()
+    if view.ticker in listed_names():
+        return filed
+    headlines = view.news(view.at - _NAMED_WITHIN)["text"].iloc[-_NAMING_HEADLINES:].tolist()
+    return (*filed, *names_in([text[:300] for text in headlines], _root(view.ticker)))
+
+
+def _root(ticker: str) -> str:
+    return re.sub(r"\.\w+$|-?USD[TC]?$|^\^", "", ticker) or ticker
 
 
 def _spelling(name: str) -> str:

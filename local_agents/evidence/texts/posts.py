@@ -7,11 +7,20 @@ from functools import lru_cache
 
 import pandas as pd
 
-from local_agents.evidence.facts import Evidence, Finding, Source, facts_of, in_words
+from local_agents.evidence.facts import (
+    SIDELESS_WEIGHT,
+    Evidence,
+    Finding,
+    Source,
+    facts_of,
+    in_words,
+    strength_of,
+)
 from local_agents.evidence.options import EvidenceOptions
 from local_agents.evidence.texts.identity import Identity
 from local_agents.evidence.texts.mood import mood
-from local_agents.evidence.texts.quotes import REMEMBERED, Quote, TextWindow, plain, text_window
+from local_agents.evidence.texts.quotes import REMEMBERED, Quote, plain
+from local_agents.evidence.texts.window import TextWindow, text_window
 from local_agents.market.kinds import Kind
 from local_agents.market.view import MarketView
 
@@ -22,6 +31,8 @@ _POSTS_AN_AUTHOR = 3
 _USUAL_WINDOWS = 4
 _FEWEST_USUAL = 5
 _FEWEST_MOODS = 3
+_MOOD_WEIGHT = 0.5
+_POST_WEIGHT = 0.3  # a post is one person's opinion, where a headline is news
 
 _REPOST = re.compile(r"\bRT @?\w+:")
 _CASHTAG = re.compile(r"\$[A-Za-z]{1,6}\b")
@@ -58,7 +69,7 @@ def posts(view: MarketView, options: EvidenceOptions) -> Evidence:
     window = text_window(view, Kind.SOCIAL, options.news_days)
     texts = window.rows["text"].tolist()
     quotes = _quotes(window, Identity.of(view, options), options.mask_identity)
-    return window.evidence("S", quotes, lambda at: {"post": plain(texts[at])})
+    return window.evidence("S", quotes, options, lambda at: {"post": plain(texts[at])})
 
 
 def post_volume(view: MarketView, options: EvidenceOptions) -> Evidence:
@@ -70,12 +81,16 @@ def post_volume(view: MarketView, options: EvidenceOptions) -> Evidence:
     notes = [window.note]
 
     quotes = _quotes(window, Identity.of(view, options), options.mask_identity)
-    moods = Counter({each.words: each.mood for each in quotes if each}.values())
+    moods = Counter({each.words: each.mood for each in quotes if each and not each.gives_orders}.values())
     if moods[1] + moods[-1] >= _FEWEST_MOODS:
         # Two imagined posts on each side keep a handful from reading as a strong mood.
         net = (moods[1] - moods[-1]) / (moods[1] + moods[-1] + 4)
         figures = {"net": net, "positive": moods[1], "negative": moods[-1], "neither": moods[0]}
-        findings.append((f"The mood of posts is {in_words(net, *_MOODS)}.", figures))
+        text, amount = (
+            f"The mood of posts is {in_words(net, *_MOODS)}.",
+            f"{moods[1]} for, {moods[-1]} against",
+        )
+        findings.append(Finding(text, figures, strength_of(net, 0.5), _MOOD_WEIGHT, amount=amount))
     else:
         notes.append("Too few posts take a side to tell the mood.")
 
@@ -87,7 +102,10 @@ def post_volume(view: MarketView, options: EvidenceOptions) -> Evidence:
         usual = earlier / windows
         more = in_words(window.count / usual, *_VOLUMES)
         text = f"There are {more} posts than usual." if more else "The number of posts is as usual."
-        findings.append((text, {"posts": window.count, "usual": usual, "days": options.news_days}))
+        figures = {"posts": window.count, "usual": usual, "days": options.news_days}
+        findings.append(
+            Finding(text, figures, 0, SIDELESS_WEIGHT, amount=f"{window.count / usual:.1f} times")
+        )
     else:
         notes.append("Too few earlier posts to tell the usual number.")
     sources = (window.source, Source.of(Kind.SOCIAL, times.to_frame()))
@@ -117,11 +135,11 @@ def _quote(text: str, identity: Identity, mask: bool) -> Quote | None:
     sentence = _LABEL.sub("", _without_closing_tags(words)).rstrip(":;,")
     if sentence.count("#") >= _SPAM_HASHTAGS:
         return None
-    quote = Quote.of(sentence.replace("#", ""), identity, mask=mask, longest=_LONGEST_POST)
+    quote = Quote.of(sentence.replace("#", ""), identity, mask=mask, longest=_LONGEST_POST, is_post=True)
     if len(quote.words) < 2 and not quote.mood and len(quote.text) < 20:
         return None
-    relevance = quote.relevance + abs(quote.mood) - (len(cashtags) > 1)
-    return replace(quote, relevance=relevance)
+    weight = _POST_WEIGHT * quote.weight * (1 + abs(quote.mood)) / max(len(cashtags), 1)
+    return replace(quote, weight=weight, named=quote.named or identity.first_mention(line) is not None)
 
 
 def _without_closing_tags(words: list[str]) -> str:

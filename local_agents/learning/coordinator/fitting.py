@@ -25,7 +25,7 @@ Rows = NDArray[np.intp]
 class Replayed:
     """The end of one branch, with a row for each decision: its state, and the reward for each way to stop.
 
-    A decision that its token budget cut short has not `reached` the end, and `conclude` is what it came to.
+    A decision that ran out of tokens or of evidence has not `reached` the end: `conclude` is what it came to.
     """
 
     features: Array

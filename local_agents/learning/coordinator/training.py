@@ -107,7 +107,13 @@ class Trainer:
             each, risk, deep = decisions[row], self.figures[row], Move.ESCALATE in branch
             hits = hit_rates(each.memory) if self.track_record else {}
             state = DebateState(
-                risk.volatility_percentile, each.stances, hits, each.leans, deep, risk.volatility
+                risk.volatility_percentile,
+                each.stances,
+                hits,
+                each.leans,
+                deep,
+                risk.volatility,
+                each.unheard[-1],
             )
             found = features_of(state)
             features[row] = [found[name] for name in FEATURES]

@@ -15,6 +15,7 @@ from local_agents.llm.model_files.hardware import is_apple_silicon, survey
 
 ON_SERVER = "server:"
 _PARALLEL, _TIMEOUT = 8, 300
+_STORIES_ON_A_CPU = 20
 
 
 class Profile(Frozen):
@@ -29,6 +30,11 @@ class Profile(Frozen):
     server: str | None = None
     parallel: int = _PARALLEL
     timeout: float = _TIMEOUT
+
+    @property
+    def stories(self) -> int:
+        """How many an analyst skims by default, with 0 for all."""
+        return _STORIES_ON_A_CPU if self.name.startswith("cpu") else 0
 
     @property
     def models(self) -> list[str]:

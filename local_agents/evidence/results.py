@@ -1,0 +1,56 @@
+"""Where a company stands in its calendar of results: how old the last are, and how soon the next come."""
+
+import re
+from functools import lru_cache
+
+import pandas as pd
+
+from local_agents.evidence.options import EvidenceOptions
+from local_agents.evidence.texts.identity import Identity
+from local_agents.market.statements.snapshot import Statements, statements_of
+from local_agents.market.view import MarketView
+
+_DAY, _QUARTER_DAYS = pd.Timedelta(days=1), 91
+_SOONEST_DAYS = 7  # after a quarter's end that its results come out
+_FEWEST_REPORTS = 2
+_DUE_WITHIN_DAYS = 14
+_RESULTS = r"(?:earnings|results|revenues?|sales|profits?|loss|eps|estimates|expectations|quarter)"
+_REPORTED = re.compile(
+    rf"\b(?:reports|reported|posts|posted|beats|tops|misses|lags|after|following)\b.*\b{_RESULTS}\b"
+    rf"|\b{_RESULTS} (?:beat|top|miss|lag|call transcript)",
+    re.IGNORECASE,
+)
+_AWAITED = re.compile(
+    r"\?|\b(?:will|ahead|preview|expect(?:s|ed)?|before|next|upcoming|when|tomorrow|watch|could)\b",
+    re.IGNORECASE,
+)
+
+
+def age_days(view: MarketView, statements: Statements) -> float:
+    return float((view.at - statements.filed) / _DAY)
+
+
+def newer_are_out(view: MarketView, options: EvidenceOptions) -> bool:
+    """Whether headlines report a later quarter than the stored statements, as they do until it is filed."""
+    return _newer_are_out(view, Identity.of(view, options))
+
+
+def coming_up(view: MarketView, options: EvidenceOptions) -> str:
+    """A sentence, if the next results are due soon by the date of the last."""
+    statements = statements_of(view)
+    due = statements and abs(_QUARTER_DAYS - age_days(view, statements)) <= _DUE_WITHIN_DAYS
+    return "Results are due within two weeks." if due and not newer_are_out(view, options) else ""
+
+
+@lru_cache(maxsize=8)  # several tools read one view in a row
+def _newer_are_out(view: MarketView, identity: Identity) -> bool:
+    if (statements := statements_of(view)) is None:
+        return False
+    soonest = pd.Timestamp(statements.end, tz="UTC") + (_QUARTER_DAYS + _SOONEST_DAYS) * _DAY
+    texts = view.news(max(soonest, statements.filed))["text"].tolist() if soonest < view.at else []
+    reports = (
+        text
+        for text in set(texts)
+        if _REPORTED.search(text) and not _AWAITED.search(text) and identity.first_mention(text) is not None
+    )
+    return sum(1 for _ in reports) >= _FEWEST_REPORTS
