@@ -136,9 +136,8 @@ def _by_round(rose: Sequence[bool], decisions: Sequence[Decision]) -> None:
     for rounds in (1, 2):
         leans = [each.leans[: rounds + 1][-1] for each in decisions]
         held = sum(len(each.leans) > rounds for each in decisions)
-        print(
-            f"After round {rounds}, which {held} held: {auc(rose, leans)}; less the vote's: {auc_gain(rose, leans, vote)}"
-        )
+        gain = auc_gain(rose, leans, vote)
+        print(f"After round {rounds}, which {held} held: {auc(rose, leans)}; less the vote's: {gain}")
 
 
 def _orders(options: Namespace) -> None:
@@ -162,9 +161,8 @@ def _orders(options: Namespace) -> None:
         for one, other in zip(before, _decide(views, settings), strict=True)
     ]
     over = sum(move > 0.05 for move in moves)
-    print(
-        f"{len(moves)} orders move the lean by {mean_of(moves, 3)}; at most {max(moves):.3f}; {over} by over 0.05"
-    )
+    print(f"{len(moves)} orders move the lean by {mean_of(moves, 3)}, and at most {max(moves):.3f}.")
+    print(f"{over} move it by over 0.05.")
 
 
 def _settings(options: Namespace, own: dict[str, object]) -> Settings:

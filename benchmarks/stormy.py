@@ -30,7 +30,7 @@ _STORM_STARTS, _STORM_ENDS = 1 / 36, 1 / 12  # chances in a week: a quarter of t
 _DRIFT = 0.5  # of the week's deviation
 _TONES = {"superb": 0.72, "decent": 0.58, "soft": 0.42, "dismal": 0.28}
 _FOOTNOTES = {"sound": 0.9, "rotten": 0.1}
-_DEBATE_TOKENS, _OTHER_TOKENS = 250, 20  # for a call; a round has four
+_DEBATE_TOKENS, _OTHER_TOKENS = 900, 20  # for the facilitator's call, and for any other
 _WARM_UP_WEEKS, _GAP_WEEKS = 56, 2
 
 # By the figures above, a round on every decision adds about 1.4 to Sharpe. At this price, then, always and
@@ -42,6 +42,8 @@ SETTINGS = with_values(
         "analysts.weights": {"fundamental": 0, "sentiment": 0, "technical": 0},
         "analysts.news_days": 3,
         "analysts.tool_steps": 0,
+        "desk.prose": "never",
+        "reasoning": dict.fromkeys(("analysts", "debate", "trader", "review"), "never"),
         "debate.judge_weight": 1,
         "trader.horizon": 5,
         "review.rounds": 0,
@@ -95,22 +97,24 @@ class FootnoteReader:
 
     def __init__(self) -> None:
         questions = (each for role in Roster(SETTINGS).configs for each in role.prompts.calibrated.values())
-        self._anchors = {prompt: due for question in questions for prompt, due in question.anchors}
+        self._anchors = {(prompt, each.lead): due for each in questions for prompt, due in each.anchors}
 
     async def run(self, calls: Sequence[Call]) -> Results:
         for place, call in enumerate(calls):
             tokens = _DEBATE_TOKENS if "a debate about" in call.prompt else _OTHER_TOKENS
             if isinstance(call, Score):
-                second = self._anchors.pop(call.prompt, None) or self._probability(call)
-                yield place, Reply(tokens, log_probabilities=(math.log(1 - second), math.log(second)))
+                second = self._anchors.pop((call.prompt, call.lead), None) or self._probability(call)
+                scores = (math.log(1 - second), math.log(second), 2 if second == 0.5 else -9)
+                yield place, Reply(tokens, log_probabilities=scores[: len(call.labels)])
             else:
                 yield place, Reply(tokens, text=fitting_json(json.loads(call.schema)))
 
     def _probability(self, call: Score) -> float:
         if verdict := re.search(r"verdict is [a-z ]*(positive|negative)", call.prompt):
             return 0.9 if verdict[1] == "positive" else 0.1
-        if headline := re.search(r"sales look (\w+) while its accounts look (\w+)", call.prompt):
-            return (_TONES | _FOOTNOTES)[headline[2 if "You judge" in call.prompt else 1]]
+        headlines = re.findall(r"sales look (\w+) while its accounts look (\w+)", call.prompt)
+        if headlines and call.labels[1] in ("positive", "good"):
+            return (_TONES | _FOOTNOTES)[headlines[-1]["You judge" in call.prompt]]
         return 0.2 if call.labels == ("low", "high") and call.lead == "The risk is" else 0.8
 
 

@@ -55,9 +55,9 @@ class Fact:
         """Whether it is a headline or a post."""
         return "tellings" in self.figures
 
-    def unfaded(self, share: float = 1.0) -> "Fact":
-        """With that share of the weight that it had when it was new."""
-        return replace(self, weight=share * self.weight / float(self.figures.get("freshness", 1)))
+    def unfaded(self, ageing: float = 0.25) -> "Fact":
+        """As if a story aged only so fast. For a reader that is told its age, and can allow for it."""
+        return replace(self, weight=self.weight * float(self.figures.get("freshness", 1)) ** (ageing - 1))
 
 
 @compact

@@ -12,16 +12,17 @@ from local_agents.market.view import MarketView
 
 _DAY, _QUARTER_DAYS = pd.Timedelta(days=1), 91
 _SOONEST_DAYS = 7  # after a quarter's end that its results come out
-_FEWEST_REPORTS = 2
+_FEWEST_REPORTS, _EARLY_DAYS = 2, 7  # one is enough from so many days before results are due
 _DUE_WITHIN_DAYS = 14
 _RESULTS = r"(?:earnings|results|revenues?|sales|profits?|loss|eps|estimates|expectations|quarter)"
 _REPORTED = re.compile(
     rf"\b(?:reports|reported|posts|posted|beats|tops|misses|lags|after|following)\b.*\b{_RESULTS}\b"
-    rf"|\b{_RESULTS} (?:beat|top|miss|lag|call transcript)",
+    rf"|\b{_RESULTS} (?:beat|top|miss|lag|call transcript)|\b(?:earnings|quarter(?:ly)?|q[1-4]) (?:report|results)\b",
     re.IGNORECASE,
 )
 _AWAITED = re.compile(
-    r"\?|\b(?:will|ahead|preview|expect(?:s|ed)?|before|next|upcoming|when|tomorrow|watch|could)\b",
+    r"\?|\b(?:will|ahead|preview|expect(?:s|ed)?|before|next|upcoming|when|tomorrow|watch|could|may|due"
+    r"|to (?:report|announce|release|post)|await\w*|this week|(?:mon|tues|wednes|thurs|fri)day)\b",
     re.IGNORECASE,
 )
 
@@ -47,10 +48,15 @@ def _newer_are_out(view: MarketView, identity: Identity) -> bool:
     if (statements := statements_of(view)) is None:
         return False
     soonest = pd.Timestamp(statements.end, tz="UTC") + (_QUARTER_DAYS + _SOONEST_DAYS) * _DAY
-    texts = view.news(max(soonest, statements.filed))["text"].tolist() if soonest < view.at else []
-    reports = (
-        text
-        for text in set(texts)
-        if _REPORTED.search(text) and not _AWAITED.search(text) and identity.first_mention(text) is not None
+    if soonest >= view.at:
+        return False
+    rows, due = (
+        view.news(max(soonest, statements.filed)),
+        statements.filed + (_QUARTER_DAYS - _EARLY_DAYS) * _DAY,
     )
-    return sum(1 for _ in reports) >= _FEWEST_REPORTS
+    reports = {
+        text: known_at >= due
+        for text, known_at in zip(rows["text"].tolist(), rows["known_at"].tolist(), strict=True)
+        if _REPORTED.search(text) and not _AWAITED.search(text) and identity.first_mention(text) is not None
+    }
+    return len(reports) >= _FEWEST_REPORTS or any(reports.values())

@@ -234,9 +234,10 @@ def _heading(decision: Decision, step: Step) -> str:
 def _stage(decision: Decision, steps: Sequence[Step], in_full: bool) -> Iterator[Entry]:
     last = steps[-1]
     for role in dict.fromkeys(step.role for step in steps if step.is_reading):
-        skimmed = decision.evidence.get(evidence_key(role, last.round), Evidence()).facts
+        skimmed = decision.evidence.get(evidence_key(role, last.round), Evidence())
         yield Remark(f"the {label(role)} skims more stories")
-        yield from (_fact(fact, in_full) for fact in skimmed)
+        yield from (_fact(fact, in_full) for fact in skimmed.facts)
+        yield from _sources(skimmed) if in_full else ()
     for number, step in enumerate(steps):
         if in_full or not step.is_reading:
             yield Said(step, _asked_again(step, steps[:number]))

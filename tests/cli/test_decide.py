@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from local_agents import Workspace
-from tests.scripted import Contrary
+from tests.scripted import Contrary, WordCounter
 
 RALLY = "--as-of 2024-06-07"
 
@@ -19,7 +19,7 @@ def test_decide_is_readable_stored_whole_and_free_the_second_time(cli):
     assert again["usage"]["computed_calls"] == 0 < again["usage"]["calls"]
     assert {"role", "model", "round", "prompt", "output"} <= set(again["decisions"][0]["steps"][0])
     stored = json.loads(Path(again["record"]).read_text())
-    assert (stored["format_version"], stored["decisions"]) == (1, again["decisions"])
+    assert (stored["format_version"], stored["decisions"]) == (2, again["decisions"])
 
 
 def test_a_decision_is_the_same_alone_as_inside_a_window(cli, home):
@@ -62,7 +62,7 @@ def test_figures_and_repeated_scores_are_readable(cli):
     assert f"revenue {revenue / 1e9:g} billion" in text
     assert "e+0" not in text and "publisher ;" not in text
     assert f"The analysts' weighted view is {decision['leans'][0]:.2f}." in text
-    assert (text.count("(in the reverse order)"), text.count("(after hearing the others)")) == (1, 3)
+    assert text.count("(after hearing the others)") == 3
 
 
 def test_a_backtests_decisions_are_listed_and_then_chosen_from(cli):
@@ -91,9 +91,21 @@ def test_the_exam_passes_a_reader_and_fails_a_model_that_reads_backwards(cli, us
 
     use_model(Contrary)
     assert cli("models exam --cases cases.jsonl --json").json["auc"] == 0
-    roles = {each["role"]: each for each in cli("models exam --json").json["roles"]}
+    exam = cli("models exam --json").json
+    roles = {each["role"]: each for each in exam["roles"]}
+    assert list(exam["skills"]) == ["impact", "subject", "together", "judge", "prose"]
+    assert (exam["skills"]["judge"]["passed"], exam["languages"]["zh"]["passed"]) == (False, False)
+    assert "gives its verdict little weight" in cli("models exam").out
     assert (roles["safe_reviewer"]["fit"], roles["bull"]["fit"], len(roles)) == (False, True, 12)
     assert "can sway this model" in cli("models exam").out
+
+
+def test_the_exam_masks_the_entity_of_a_case_as_the_desk_would(cli, home, use_model):
+    use_model(lambda name: model)
+    model = WordCounter()
+    (home / "cases.csv").write_text("text,entity,label\nOrla gains on Brask in 2024,Brask,negative\n")
+    assert cli("models exam --cases cases.csv").status == 0
+    assert model.batches[-1][0].prompt.endswith('"Orla gains on Company in [date]"')
 
 
 def test_the_exam_takes_the_flags_that_its_errors_advise(cli, home):
@@ -121,7 +133,7 @@ def test_real_posts_and_filings_are_cited(cli, shared_data, home, day, files, ro
         (home / "own" / kind).mkdir(parents=True)
         shutil.copy(shared_data / name, home / "own" / kind / f"AAPL{Path(name).suffix}")
     cli("data import own")
-    (decision,) = cli(f"decide AAPL --as-of {day} --json").json["decisions"]
+    (decision,) = cli(f"decide AAPL --as-of {day} --set desk.prose=always --json").json["decisions"]
     assert set(decision["stances"]) == {f"{role}_analyst", "technical_analyst"}
     facts = {fact["id"]: fact for fact in decision["evidence"][f"{role}_analyst"]["facts"]}
     (cited,) = next(step for step in decision["steps"] if step["task"] == "report")["output"]["cites"]

@@ -6,7 +6,6 @@ import pytest
 from local_agents.desk.roles import Role
 from local_agents.llm.opener import open_model
 from tests.conftest import CASES
-from tests.scripted import Contrary
 
 QUICK_ALONE = "--set models.deep=smollm2-135m --set analysts.tool_steps=0 --set review.rounds=0"
 
@@ -85,8 +84,7 @@ def test_with_only_macro_data_the_news_analyst_counts_for_little_and_coverage_sa
     assert "news analyst         SIM-A 0%" in ran.err and "The news analyst has no news" in ran.err
 
 
-def test_a_flat_order_with_no_position_is_no_trade(cli, use_model):
-    use_model(Contrary)
+def test_a_flat_order_with_no_position_is_no_trade(cli):
     result = cli("backtest SIM-A SIM-B --from 2024-01-02 --to 2024-06-28 --json").json
     decisions = cli("show --json").json["decisions"]
     flat = [each for each in decisions if each["order"] and each["order"]["side"] == "flat"]

@@ -9,7 +9,7 @@ import pytest
 from local_agents.report.terminal import inert_json, table
 from tests.cli.hostile import HEADLINE, PROSE, Heckler, plant_headline
 
-DECIDE = "decide SIM-A --as-of 2024-06-07"
+DECIDE = "decide SIM-A --as-of 2024-06-07 --set desk.prose=always"
 
 
 @pytest.fixture

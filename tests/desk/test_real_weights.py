@@ -81,7 +81,7 @@ def test_neutral_is_near_a_half_and_stronger_news_is_further_from_it(quick):
         "Company collapses into insolvency as losses spiral",
         "Company quarterly sales slip",
         "Company publishes the agenda of its meeting",
-        "Company quarterly sales edge up",
+        "Company sales edge up slightly, as costs also rise",
         "Company smashes records as profit soars",
     ]
     examiner = Examiner(roster := Roster(LENIENT), Transcript(MemoizedModels(quick)))

@@ -23,8 +23,8 @@ def social(*rows, columns="text"):
 def test_headlines_are_ranked_masked_and_told_once():
     view = news(
         (8, "Apple earnings, last week"),
-        (5, "Apple shares\njump"),
-        (4, "APPLE SHARES JUMP"),
+        (2.6, "Apple shares\njump"),
+        (2.5, "APPLE SHARES JUMP"),
         (3, "Apple opens a shop"),
         (2, "Apple shows a phone"),
         (1, "A recipe"),
@@ -55,7 +55,7 @@ def test_one_story_from_several_publishers_is_told_once_and_its_opposite_is_kept
         columns="text publisher",
     )
     told = [(fact.figures["publisher"], fact.figures["tellings"]) for fact in run("headlines", view).facts]
-    assert told == [("Daily Wire Report", 2), ("C", 1)]
+    assert told == [("C", 1), ("Daily Wire Report", 2)]
     rulings = [
         (1, f"Appeals court {verb} Apple's patent claim over smart watches") for verb in ("backs", "rejects")
     ]

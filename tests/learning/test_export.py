@@ -8,7 +8,7 @@ from tests.scripted import Broken
 
 # The bars after the decision: open, close, dividend, split.
 AFTER = [(50, 51, 1, 2), (51, 52, 0, 1), (52, 50, 2, 1), (50, 40, 0, 1)]
-DECIDE = "decide ACME --as-of 2024-02-09 --set trader.horizon=3"
+DECIDE = "decide ACME --as-of 2024-02-09 --set trader.horizon=3 --set desk.prose=always"
 
 
 @pytest.fixture
@@ -52,7 +52,14 @@ def test_a_decision_is_paired_with_the_total_return_from_the_next_open(cli, home
     assert sum(len(chat(home, role)) for role in {step["role"] for step in decided["steps"]}) == len(examples)
     assert answers(home, "trader", "outlook") == {"The outlook is positive"}
     assert answers(home, "technical_analyst", "tools") == {'{"tool":"report"}'}
-    assert answers(home, "bull", "case") == {'{"cites":["T1"],"text":"Buy, because of the facts."}'}
+    assert answers(home, "bull", "case") == {
+        json.dumps(
+            {"claims": [f"{cited} supports my side"], "text": "Buy, because of the facts."}, separators=",:"
+        )
+        for step in decided["steps"]
+        if step["role"] == "bull"
+        for cited in step["output"]["cites"]
+    }
 
 
 def test_answers_can_be_kept_by_outcome_or_given_in_hindsight(cli, home, decided):
@@ -66,7 +73,7 @@ def test_answers_can_be_kept_by_outcome_or_given_in_hindsight(cli, home, decided
     assert "bull" in cli("export --keep wrong --horizon 4 --json").json["examples"]
 
     assert cli("export --answers hindsight --horizon 4").status == 0
-    assert answers(home, "technical_analyst", "reading") == {"The trend is negative"}
+    assert answers(home, "trader", "outlook") == {"The outlook is negative"}
     assert answers(home, "fund_manager", "approval") == {"The risk is high"}
     assert rows(home, "decisions")[0]["right"] is False
 

@@ -36,7 +36,8 @@ def test_decide_and_backtest_follow_a_policy_file(cli, home):
     (decision,) = ran.json["decisions"]
     assert (decision["outcome"], len(decision["leans"])) == ("no_consensus", 2)
     assert "deep model from round 1" in decision["notes"][0]
-    assert decision["weights"]["news_analyst"] == 3 * decision["weights"]["technical_analyst"]
+    plain = cli("decide SIM-A --as-of 2023-06-02 --json").json["decisions"][0]["weights"]
+    assert decision["weights"] == pytest.approx(plain | {"news_analyst": 3 * plain["news_analyst"]})
     assert "trained on" not in ran.err
 
     ran = cli(f"backtest SIM-A --from 2023-03-20 --to 2023-04-14 {USING}")

@@ -6,7 +6,7 @@ import pytest
 from local_agents.backtest.run import join
 from local_agents.backtest.window import Window
 from local_agents.config import with_values
-from local_agents.desk.decision import Decision, Revision, ScoredAnswer, Step
+from local_agents.desk.decision import Decision, Revision, ScoredAnswer, Step, count_outcomes
 from local_agents.market.view import Market
 from local_agents.risk.entry import LimitCheck, Status
 from local_agents.risk.order import Order, Side
@@ -54,7 +54,8 @@ def decided(bar, outcome, leans=(), steps=(), order=None, proposed=None, status=
 
 
 def diagnose(*decisions, last=5, settings=SETTINGS):
-    run = replace(backtest_orders(MARKET, window(1, last), decisions, settings), decisions=decisions)
+    run = backtest_orders(MARKET, window(1, last), decisions, settings)
+    run = replace(run, decisions=decisions, outcomes=count_outcomes(decisions))
     return diagnose_desk(MARKET, run, [settings])
 
 

@@ -331,7 +331,7 @@ def test_thin_data_is_warned_of_before_any_model_runs(cli, shared_data, use_mode
     for ticker, kind in (("AAPL", "prices"), ("SPY", "prices")):
         cli(f"data import --kind {kind} --ticker {ticker}", shared_data / kind / f"{ticker}.csv")
     ran = cli("tune --tickers AAPL SPY --from 2024-01-01 --to 2024-03-29")
-    assert "warning: The news analyst has data for under half of the window for AAPL, SPY," in ran.err
+    assert "warning: The news analyst has no news for over half of the window for AAPL, SPY." in ran.err
     assert "a model was reached" in ran.err
 
 

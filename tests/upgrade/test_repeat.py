@@ -4,11 +4,8 @@ import json
 
 import pytest
 
-from local_agents.config import with_values
-from local_agents.settings import Settings
 from local_agents.tracking.runs import run_figures
-from local_agents.tune.definition import StudyDefinition
-from tests.scripted import Contrary
+from tests.scripted import WordCounter
 
 
 @pytest.fixture
@@ -23,9 +20,7 @@ def edit_manifest(home, run_id, revision=None, **changes):
     path.write_text(json.dumps(manifest | {"result": manifest["result"] | changes}))
 
 
-@pytest.mark.parametrize(
-    "name", ["clean", "simulated", "rotation", "shanghai", "decision", "stale", "journal", "study"]
-)
+@pytest.mark.parametrize("name", ["clean", "simulated", "rotation", "shanghai", "journal"])
 def test_a_run_that_no_fix_changes_gives_the_same_result(repeat, name):
     result = repeat(name).json
     assert (result["same"], result["fixes"], result["usage"]["computed_calls"]) == (True, [], 0)
@@ -40,7 +35,6 @@ def test_a_run_that_no_fix_changes_gives_the_same_result(repeat, name):
         ("yuan", ["missing_sessions", "exchange"], "ar"),
         ("korea", ["missing_sessions"], "ar"),  # a bare code names no market, so keeps New York's calendar
         ("interest", ["interest"], "cr"),
-        ("portfolio", ["sizing"], "ACME.weight_after"),
     ],
 )
 def test_the_fix_that_changes_a_result_is_named(repeat, name, fixes, figure):
@@ -70,19 +64,18 @@ def test_a_figure_that_was_not_recorded_is_no_difference(repeat, monkeypatch):
     assert repeat("clean").json == before
 
 
-@pytest.mark.parametrize(
-    ("name", "changes"), [("clean", {"cr": 9.0}), ("shanghai", {"cr": 9.0}), ("decision", {"ACME.lean": 0.1})]
-)
+@pytest.mark.parametrize(("name", "changes"), [("clean", {"cr": 9.0}), ("shanghai", {"cr": 9.0})])
 def test_no_fix_is_blamed_for_a_run_that_it_did_not_touch(repeat, home, shown, name, changes):
     edit_manifest(home, shown["runs"][name]["run_id"], **changes)
     ran = repeat(name)
     assert (ran.status, json.loads(ran.out)["fixes"], "fix" in ran.err) == (1, [], False)
 
 
-def test_nor_for_what_the_models_said(repeat, use_model):
-    use_model(Contrary)
-    result = json.loads(repeat("portfolio").out)
-    assert (result["same"], result["fixes"]) == (False, [])
+@pytest.mark.parametrize("name", ["decision", "stale", "portfolio", "study"])
+def test_a_run_of_the_earlier_desk_is_made_anew_and_says_why_it_differs(repeat, opener, cached_model, name):
+    opener.kind = WordCounter
+    ran = repeat(name)
+    assert (ran.status, [each["name"] for each in json.loads(ran.out)["fixes"]]) == (1, ["desk"])
 
 
 def test_nor_in_a_run_that_had_the_fix(cli, home):
@@ -93,25 +86,10 @@ def test_nor_in_a_run_that_had_the_fix(cli, home):
     assert (ran.status, json.loads(ran.out)["fixes"], "fix" in ran.err) == (1, [], False)
 
 
-@pytest.mark.parametrize(("revision", "fixes"), [(0, ["memory"]), (None, [])])
-def test_memory_is_named_for_an_old_run_that_used_it(cli, home, revision, fixes):
-    decide = "decide SIM-A --set memory.track_record=true --set memory.lookback=15 --json"
-    edit_manifest(home, run_id := cli(decide).json["run_id"], revision, **{"SIM-A.lean": 0.1})
+@pytest.mark.parametrize(("revision", "fixes"), [(1, ["desk"]), (None, [])])
+def test_the_desk_is_blamed_only_for_a_run_from_before_it(cli, home, revision, fixes):
+    edit_manifest(home, run_id := cli("decide SIM-A --json").json["run_id"], revision, **{"SIM-A.lean": 0.1})
     assert [each["name"] for each in json.loads(cli(f"repeat {run_id} --json").out)["fixes"]] == fixes
-
-
-@pytest.mark.parametrize(
-    ("space", "setting", "used"),
-    [
-        ({}, 0, False),
-        ({}, 1, True),
-        ({"memory.track_record": (False, True)}, 0, True),
-        ({"memory.precedents": (0,)}, 2, True),
-    ],
-)
-def test_a_study_uses_memory_by_its_settings_or_by_its_space(space, setting, used):
-    settings = with_values(Settings(), {"memory.precedents": setting})
-    assert StudyDefinition(space=space).uses_memory(settings) is used
 
 
 def test_other_prices_under_a_ticker_that_changed_exchange_are_still_a_change(cli, repeat):

@@ -9,12 +9,14 @@ from contextlib import closing
 import pytest
 
 from local_agents.app.workspace import Workspace
-from local_agents.llm.cache import CallCache
+from local_agents.llm.cache import CachedModel, CallCache
+from local_agents.llm.model import Score
 from local_agents.market.store.schemas import SHAPES
 from local_agents.settings import read_config
 from local_agents.storage import Format
 from local_agents.strategies.journal import read_journal
 from local_agents.tracking.connection import Connection
+from tests.scripted import results
 
 # Opens the store, and dies at a statement of the migration. A small cache makes it write to the file by then.
 KILLED_AT = """
@@ -112,10 +114,17 @@ def test_decision_records(cli, shown):
     assert len(lines) == 3
     for line in lines:
         assert like(cli(f"{line} --json").json, shown["commands"][line]) == shown["commands"][line]
-        assert "Outcome: trade" in cli(line).out
+        said = cli(line).out
+        readings = [
+            step["output"]["probability"]
+            for decision in shown["commands"][line]["decisions"]
+            for step in decision["steps"]
+            if step["task"] == "reading"
+        ]
+        assert "Outcome: trade" in said and f"N1 {readings[0]:.2f} " in said
 
 
-def test_the_journal_is_scored_as_it_was_and_can_grow(cli, home, shown, cached_model):
+def test_the_journal_is_scored_as_it_was_and_can_grow(cli, home, shown):
     now, then = cli("backtest --journal --json").json, shown["runs"]["journal"]
     assert (now["metrics"], like(now["fills"], then["fills"])) == (
         pytest.approx(then["metrics"]),
@@ -127,25 +136,30 @@ def test_the_journal_is_scored_as_it_was_and_can_grow(cli, home, shown, cached_m
     assert read_journal(path)[0] == first
 
 
-def test_settings_files_and_the_cached_calls_give_the_same_decision(cli, home, shown, cached_model):
+def test_settings_files_are_read_and_decide(cli, home, shown):
     (best,) = (home / "tuning").glob("*/best.toml")
     assert (
         read_config(best)["schedule"]["every"] == shown["runs"]["study"]["best"]["params"]["schedule.every"]
     )
-    now, then = (
-        cli("decide ACME --as-of 2024-06-12 --config desk.toml --json").json,
-        shown["runs"]["decision"],
-    )
-    assert (now["usage"]["computed_calls"], now["decisions"][0]["order"]) == (
-        0,
-        then["decisions"][0]["order"],
-    )
+    for path in (best, "desk.toml"):
+        assert cli("decide ACME --as-of 2024-06-12 --json --config", path).json["decisions"][0]["lean"]
 
 
-def test_the_study_resumes(cli, home, shown, cached_model):
+def test_a_cached_call_is_still_found(home, shown, cached_model):
+    (decision,) = shown["runs"]["decision"]["decisions"]
+    step = next(each for each in decision["steps"] if each["task"] == "reading")
+    with closing(CallCache(home / "data" / "calls.sqlite")) as cache:
+        call = Score(step["prompt"], "The news is", ("negative", "positive"))
+        (reply,) = results(CachedModel(cached_model, cache), [call])
+    assert reply.log_odds == pytest.approx(step["output"]["log_odds"])
+
+
+def test_the_study_stays_whole_and_its_trials_are_not_mixed_with_those_of_todays_desk(cli, home, shown):
+    (earlier,) = (home / "tuning").glob("*/study.db")
+    stored = {path: path.read_bytes() for path in earlier.parent.iterdir() if path.is_file()}
     now, then = cli("tune study.toml --config desk.toml --json").json, shown["runs"]["study"]
-    assert (now["run_id"], like(now["trials"], then["trials"])) == (then["run_id"], then["trials"])
-    assert len(list((home / "tuning").glob("*/study.db"))) == 1
+    assert now["run_id"] != then["run_id"] and {path: path.read_bytes() for path in stored} == stored
+    assert len(query(earlier, "SELECT * FROM trials")) == len(then["trials"])
 
 
 def test_mlflow_runs_with_their_figures_and_manifests(home, shown):

@@ -54,7 +54,7 @@ class SkillCases(Frozen):
     languages: dict[str, tuple[tuple[str, str], ...]]
 
 
-_NEEDED = {Skill.IMPACT: 0.8, Skill.SUBJECT: 0.9, Skill.TOGETHER: 0.65, Skill.JUDGE: 0.65, Skill.PROSE: 0.85}
+_NEEDED = {Skill.IMPACT: 0.8, Skill.SUBJECT: 0.9, Skill.TOGETHER: 0.8, Skill.JUDGE: 0.8, Skill.PROSE: 0.85}
 _NEEDED_IN_A_LANGUAGE = 0.9
 _STAND_INS = ("de", "ru", "tr")  # for a language that has no cases
 _Paper = Callable[[Transcript, Tier, str], Awaitable[Mark]]
@@ -142,7 +142,7 @@ async def _reads(transcript: Transcript, tier: Tier, code: str) -> Mark:
 
 
 async def _untangles(transcript: Transcript, tier: Tier, skill: str) -> Mark:
-    """A model that does worse than a coin at first sight is spared the writing."""
+    """A model that does no better than a coin at first sight is spared the writing."""
     judging = skill == Skill.JUDGE
     config, task = (Role.FACILITATOR, "lean") if judging else (Role.NEWS_ANALYST, "together")
 
@@ -162,7 +162,7 @@ async def _untangles(transcript: Transcript, tier: Tier, skill: str) -> Mark:
 
     score = await share_right(reasoning=False)
     return Mark(
-        score=await share_right(reasoning=True) if score >= 0.5 else score, needed=_NEEDED[Skill(skill)]
+        score=await share_right(reasoning=True) if score > 0.5 else score, needed=_NEEDED[Skill(skill)]
     )
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import copy
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,15 +11,15 @@ from local_agents.desk.roster import Analyst
 from local_agents.desk.stages import attribution
 from local_agents.desk.stages.gathering import AnalystEvidence
 from local_agents.desk.stages.prompt_text import dated_lines, fact_lines
+from local_agents.desk.stages.search import leading_facts
 from local_agents.desk.stages.skim import skim, unreadable
 from local_agents.desk.transcript import Transcript, together
-from local_agents.evidence.facts import Evidence, Fact, within
+from local_agents.evidence.facts import Evidence, Fact
 from local_agents.llm.tool_loop import Observation, ToolCall, use_tools
 from local_agents.market.view import MarketView
 
 _HALF_SUPPORT = 2.0  # the weight of facts at which an analyst has half of its say
 _REASONED_SHARE = 0.5
-_WORTH_READING = 0.15  # of the weightiest fact
 _WORTH_REASONING = 0.2  # an analyst with less weight of facts than this hardly counts in the vote
 _SHOWN_FOR_TOOLS = 2
 
@@ -74,7 +73,7 @@ async def _analyse(
     )
     if not (weight := sum(fact.weight for fact in facts)):
         return None
-    effects, leading = attribution.of_mean(facts), _leading(facts, toolkit.tokens)
+    effects, leading = attribution.of_mean(facts), leading_facts(facts, toolkit.tokens)
     if len(leading) > 1 and weight >= _WORTH_REASONING and await reasons(transcript, config):
         ids = [fact.id for fact in leading]
         answer = await transcript.weigh(config, "together", dated_lines(leading), ids)
@@ -84,13 +83,6 @@ async def _analyse(
         await transcript.say(config, "report", dated_lines(leading), [fact.id for fact in leading])
     transcript.stances[config.role] = 0.5 + sum(effects.values())
     return Report(analyst, tuple(facts), effects, weight / (weight + _HALF_SUPPORT))
-
-
-def _leading(facts: Sequence[Fact], tokens: int) -> list[Fact]:
-    """A reader of several facts is told their ages, so here age counts for only half as much."""
-    worth = {fact.id: math.sqrt(fact.weight * fact.unfaded().weight) for fact in facts}
-    ranked = sorted(facts, key=lambda fact: -worth[fact.id])
-    return within((fact for fact in ranked if worth[fact.id] >= _WORTH_READING * worth[ranked[0].id]), tokens)
 
 
 async def _investigate(analyst: Analyst, transcript: Transcript, gathered: AnalystEvidence) -> None:

@@ -11,11 +11,11 @@ from local_agents.desk.stages import attribution
 from local_agents.desk.stages.analysts import Report, Reports
 from local_agents.desk.stages.gathering import reserve
 from local_agents.desk.stages.prompt_text import dated_lines, debate_text, lines
-from local_agents.desk.stages.search import allowed_claims, shortlist
+from local_agents.desk.stages.search import allowed_claims, leading_facts, least_pull, shortlist
 from local_agents.desk.stages.skim import skim, unreadable
 from local_agents.desk.statements import Claim, Statement
 from local_agents.desk.transcript import Transcript, together
-from local_agents.evidence.facts import Evidence, Fact, Finding, facts_of, within
+from local_agents.evidence.facts import Evidence, Fact, Finding, facts_of
 from local_agents.market.view import MarketView
 
 _SKIMMED_A_ROUND = 3  # of the stories in reserve
@@ -37,16 +37,16 @@ class DebateHistory:
 
     @classmethod
     def opening(cls, reports: Reports, precedents: tuple[str, ...], tokens: int) -> "DebateHistory":
-        """The table starts with the facts that pull hardest, whoever reported them and at whatever weight.
+        """The table starts with the leading facts, whatever their analysts' weights.
 
         So trials that weigh the analysts differently hold the same debate.
         """
-        facts = sorted((fact for each in reports for fact in each.facts if fact.weight), key=_by_pull)
-        table = within((fact for fact in facts if abs(fact.pull) >= abs(facts[0].pull) / 4), tokens)
+        facts = [fact for each in reports for fact in each.facts if fact.weight]
+        table = {fact.id: fact for fact in leading_facts(facts, tokens)}
         similar = facts_of(PRECEDENT_PREFIX, (Finding(text, {}, 0, 0) for text in precedents))
-        # The vote heeds the newest stories most, so what it passed over is often a few days old.
-        ageless = [fact.unfaded() for fact in facts]
-        return cls((*ageless[: len(table)], *similar), tuple(ageless[len(table) :]))
+        return cls(
+            (*table.values(), *similar), tuple(fact.unfaded() for fact in facts if fact.id not in table)
+        )
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Debate(Keyed):
         round_ = history.rounds + 1
         others = [*history.others]
         for report in reports:
-            others += await self._look_further(transcript, view, report, round_)
+            others += await self._look_further(transcript, view, report, round_, least_pull(history.table))
         table, others = [await self._readable(transcript, each) for each in (history.table, others)]
         sides = {self.bull: 1, self.bear: -1}
         found = {config: shortlist(side, table, others) for config, side in sides.items()}
@@ -101,11 +101,12 @@ class Debate(Keyed):
         return replace(history, effects=attribution.of_answer(answer, history.table), reasoned=reasoned)
 
     async def _look_further(
-        self, transcript: Transcript, view: MarketView, report: Report, round_: int
+        self, transcript: Transcript, view: MarketView, report: Report, round_: int, least: float
     ) -> list[Fact]:
         """Each round the analyst skims a few more of the stories that it had left unread, old ones too."""
         found = transcript.models.remembered(_reserve_of, report, view)
-        if not (due := found.facts[(round_ - 1) * _SKIMMED_A_ROUND : round_ * _SKIMMED_A_ROUND]):
+        next_few = found.facts[(round_ - 1) * _SKIMMED_A_ROUND : round_ * _SKIMMED_A_ROUND]
+        if not (due := [fact for fact in next_few if fact.weight > least / 2]):  # a skim can double a weight
             return []
         facts, _ = await skim(transcript, report.analyst.config, due, round_)
         name = evidence_key(report.analyst.config.role, round_)
@@ -119,7 +120,3 @@ class Debate(Keyed):
 
 def _reserve_of(report: Report, view: MarketView) -> Evidence:
     return reserve(report.analyst.toolkit, view, report.facts)
-
-
-def _by_pull(fact: Fact) -> float:
-    return -abs(fact.pull)

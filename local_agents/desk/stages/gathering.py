@@ -13,8 +13,8 @@ from local_agents.market.view import MarketView
 
 _SHARE_OF_OTHER_TOOLS = 4
 _RESERVE, _LEADING = 12, 3
-# An old story is nothing to the vote, and can still be an argument, most of all beside its sequel.
-_RESERVE_HALF_LIFE_DAYS, _OLD, _AKIN = 21, 0.15, 0.4
+# An old story is in the price. It is an argument beside its sequel, or when nothing has happened since.
+_RESERVE_HALF_LIFE_DAYS, _OLD, _AKIN = 14, 0.04, 0.7
 
 
 class AnalystEvidence:
@@ -63,7 +63,8 @@ def reserve(toolkit: Toolkit, view: MarketView, held: Sequence[Fact]) -> Evidenc
         age = fact.age_days or 0
         if age <= toolkit.options.news_days:
             return fact.unfaded()
-        return fact.unfaded((_AKIN if is_akin else _OLD) * faded(age, _RESERVE_HALF_LIFE_DAYS))
+        share = (_AKIN if is_akin else _OLD) * faded(age, _RESERVE_HALF_LIFE_DAYS)
+        return replace(fact, weight=fact.unfaded(0).weight * share)
 
     kept = sorted(map(weighed, others, map(bool, akin)), key=lambda fact: -fact.weight)[:_RESERVE]
     return Evidence(facts=_numbered(toolkit, kept, len(held)), sources=found.sources)

@@ -1,21 +1,33 @@
-"""What a debater may put forward: the facts that code finds for its side, and the claims that they allow."""
+"""Which facts are read together, which a debater may add, and what it may claim of them.
 
-from collections.abc import Iterator, Sequence
+A few slight facts among weighty ones are enough to mislead a model that reasons, so they are kept out.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 
 from local_agents.desk.statements import Claim, ClaimKind
-from local_agents.evidence.facts import Fact
+from local_agents.evidence.facts import Fact, within
 from local_agents.evidence.texts.stories import related
 
 _SHORTLIST = 3
-_WORTH_A_WORD = 0.15  # of the strongest pull on the table
+_LEADING, _WORTH_A_WORD = 0.35, 0.2  # of the weightiest fact
+_ARGUABLE = 0.2  # the strength from which a fact is worth arguing against
 _TARGETS = 2
 
 
-def shortlist(side: int, table: Sequence[Fact], others: Sequence[Fact]) -> list[Fact]:
-    """The strongest of `others` for the side, and any that follow up a story which speaks against it.
+def leading_facts(facts: Iterable[Fact], tokens: int) -> list[Fact]:
+    """The weightiest that fit."""
+    ranked = sorted((fact.unfaded() for fact in facts), key=_heft, reverse=True)
+    return within((fact for fact in ranked if _heft(fact) >= _LEADING * _heft(ranked[0])), tokens)
 
-    A denial often reads like the report that it denies, so a sequel is listed whichever way it was skimmed.
-    """
+
+def least_pull(table: Sequence[Fact]) -> float:
+    """That a fact needs to be put forward."""
+    return _WORTH_A_WORD * max(map(_heft, table), default=0)
+
+
+def shortlist(side: int, table: Sequence[Fact], others: Sequence[Fact]) -> list[Fact]:
+    """The strongest of `others` for the side, and any that follow up a story which speaks against it."""
     opposing = [fact for fact in table if fact.pull * side < 0 and fact.is_quoted]
     akin = related([fact.text for fact in opposing], [fact.text for fact in others])
     worth = {
@@ -24,19 +36,23 @@ def shortlist(side: int, table: Sequence[Fact], others: Sequence[Fact]) -> list[
         )
         for fact, own in zip(others, akin, strict=True)
     }
-    least = _WORTH_A_WORD * max((abs(fact.pull) for fact in table), default=0)
+    least = least_pull(table)
     return sorted((fact for fact in others if worth[fact.id] > least), key=lambda fact: -worth[fact.id])[
         :_SHORTLIST
     ]
 
 
 def allowed_claims(side: int, table: Sequence[Fact], offered: Sequence[Fact]) -> Iterator[Claim]:
-    """Only a later story can overturn a story, and only one with another name be about someone else."""
-    opposing = sorted((fact for fact in table if fact.pull * side < 0), key=lambda fact: fact.pull * side)
+    """Only a later story overturns, only a weightier fact outweighs, and never the sequel that answers it."""
+    opposing = sorted(
+        (fact for fact in table if (fact.strength or 0) * side < -_ARGUABLE),
+        key=lambda fact: fact.pull * side,
+    )
     for fact in offered:
         yield Claim(fact=fact.id, kind=ClaimKind.SUPPORTS)
         for target in opposing[:_TARGETS]:
-            if target is not fact:
+            answered = _follows(target, fact) and related([fact.text], [target.text])[0]
+            if fact.weight > target.weight and not answered:
                 yield Claim(fact=fact.id, kind=ClaimKind.OUTWEIGHS, target=target.id)
             if _follows(fact, target):
                 yield Claim(fact=fact.id, kind=ClaimKind.OVERTURNS, target=target.id)
@@ -45,8 +61,13 @@ def allowed_claims(side: int, table: Sequence[Fact], offered: Sequence[Fact]) ->
     )
 
 
+def _heft(fact: Fact) -> float:
+    """A story counts whichever way it was skimmed, since a denial often reads like what it denies."""
+    return fact.weight if fact.is_quoted else abs(fact.pull)
+
+
 def _names_another(fact: Fact) -> bool:
-    words = fact.text.replace("Company", "").split()
+    words = fact.text.partition(". ")[0].replace("Company", "").split()
     return fact.is_quoted and any(not word.islower() and word[0].isalpha() for word in words)
 
 

@@ -32,7 +32,7 @@ _USUAL_WINDOWS = 4
 _FEWEST_USUAL = 5
 _FEWEST_MOODS = 3
 _MOOD_WEIGHT = 0.5
-_POST_WEIGHT = 0.3  # a post is one person's opinion, where a headline is news
+_POST_WEIGHT = 0.15  # a post is one person's opinion, where a headline is news
 
 _REPOST = re.compile(r"\bRT @?\w+:")
 _CASHTAG = re.compile(r"\$[A-Za-z]{1,6}\b")
