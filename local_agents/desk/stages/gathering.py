@@ -14,7 +14,7 @@ from local_agents.market.view import MarketView
 _SHARE_OF_OTHER_TOOLS = 4
 _RESERVE, _LEADING = 12, 3
 # An old story is in the price. It is an argument beside its sequel, or when nothing has happened since.
-_RESERVE_HALF_LIFE_DAYS, _OLD, _AKIN = 14, 0.04, 0.7
+_RESERVE_HALF_LIFE_DAYS, _OLD, _AKIN = 14, 0.03, 0.7
 
 
 class AnalystEvidence:

@@ -43,7 +43,7 @@ def shortlist(side: int, table: Sequence[Fact], others: Sequence[Fact]) -> list[
 
 
 def allowed_claims(side: int, table: Sequence[Fact], offered: Sequence[Fact]) -> Iterator[Claim]:
-    """Only a later story overturns, only a weightier fact outweighs, and never the sequel that answers it."""
+    """Only a later story on its topic overturns one. Only a weightier fact outweighs, and not its sequel."""
     opposing = sorted(
         (fact for fact in table if (fact.strength or 0) * side < -_ARGUABLE),
         key=lambda fact: fact.pull * side,
@@ -54,7 +54,7 @@ def allowed_claims(side: int, table: Sequence[Fact], offered: Sequence[Fact]) ->
             answered = _follows(target, fact) and related([fact.text], [target.text])[0]
             if fact.weight > target.weight and not answered:
                 yield Claim(fact=fact.id, kind=ClaimKind.OUTWEIGHS, target=target.id)
-            if _follows(fact, target):
+            if _follows(fact, target) and related([target.text], [fact.text], words=1)[0]:
                 yield Claim(fact=fact.id, kind=ClaimKind.OVERTURNS, target=target.id)
     yield from (
         Claim(fact=fact.id, kind=ClaimKind.ELSEWHERE) for fact in opposing[:_TARGETS] if _names_another(fact)

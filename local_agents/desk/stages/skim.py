@@ -39,7 +39,8 @@ async def skim(
     for (fact, task), answer in zip(calls, answers, strict=True):
         so_far, chance = read[fact.id], answer.probability
         if task == "reading":
-            read[fact.id] = replace(so_far, strength=2 * chance - 1, weight=so_far.weight * answer.sided)
+            # Squared, so that filler, which is plentiful, counts for next to nothing.
+            read[fact.id] = replace(so_far, strength=2 * chance - 1, weight=so_far.weight * answer.sided**2)
         else:
             factor = 2 * chance if task == Skill.IMPACT else _LEAST_SUBJECT + (1 - _LEAST_SUBJECT) * chance
             read[fact.id] = replace(so_far, weight=so_far.weight * factor)

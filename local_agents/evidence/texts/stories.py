@@ -64,10 +64,10 @@ def _retells(one: Quote, other: Quote) -> bool:
     )
 
 
-def related(stories: Sequence[str], others: Sequence[str]) -> list[list[int]]:
-    """For each of `others`, the positions of the `stories` with which it shares two telling words."""
+def related(stories: Sequence[str], others: Sequence[str], words: int = 2) -> list[list[int]]:
+    """For each of `others`, the positions of the `stories` with which it shares so many telling words."""
     topics = [_topic(text) for text in stories]
-    return [[at for at, topic in enumerate(topics) if len(topic & _topic(text)) > 1] for text in others]
+    return [[at for at, topic in enumerate(topics) if len(topic & _topic(text)) >= words] for text in others]
 
 
 @lru_cache(maxsize=REMEMBERED)
