@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+from benchmarks.commands import run_json
 from benchmarks.intervals import auc, auc_gain, mean_of
 from benchmarks.reading_sets import Part, mentions, nights
 from local_agents.app.exam import run_exam
@@ -26,6 +27,7 @@ from local_agents.ingest.tabular.options import NO_OPTIONS
 from local_agents.market.simulated.market import Signal, simulate
 from local_agents.market.simulated.tangled import MEASURED_FROM, Tangle
 from local_agents.market.view import Market, MarketView
+from local_agents.report.terminal import table
 from local_agents.settings import Settings
 
 _HERE = Path(__file__).parent
@@ -103,7 +105,7 @@ def _tangled(options: Namespace) -> None:
         for start in range(first, first + 80, 20)
         for ticker in simulated.tickers
         for week in range(start, start + 20)
-    ][: options.count or 40]
+    ][: options.count or 60]
     assert all((each.close.tz_localize(None) >= MEASURED_FROM) == measuring for _, each in cases)
     market = simulated.market()
     decisions = _decide(
@@ -118,6 +120,25 @@ def _tangled(options: Namespace) -> None:
         ]
         right = (sum((made.leans[place] > 0.5) == up for up, made in own) for place in (0, -1))
         print("{}: of {}, the vote had {} right and the debate {}".format(kind, len(own), *right))
+
+
+def _study(options: Namespace) -> None:
+    """It replaces the workspace's simulated market."""
+    workspace = Workspace.from_environment()
+    run_json(workspace, "data", "simulate", "--signal", "tangled")
+    study = run_json(
+        workspace, "tune", str(_HERE / "tangled.toml"), *(f"--set={each}" for each in options.set)
+    )
+    rows = [
+        (
+            *trial["params"].values(),
+            trial["metrics"]["sharpe"],
+            trial["nominal_tokens"] // sum(trial["outcomes"].values()),
+        )
+        for trial in study["trials"]
+    ]
+    print(table((*study["trials"][0]["params"], "Sharpe", "tokens a decision"), sorted(rows)))
+    print(f"Chosen: {study['best']['params']}. Holdout: {study['holdout']['metrics']}")
 
 
 def _planted(options: Namespace) -> None:
@@ -196,6 +217,7 @@ _ROWS: dict[str, Callable[[Namespace], None]] = {
     "contested": _sentfin,
     "clear": _examine,
     "tangled": _tangled,
+    "study": _study,
     "planted": _planted,
     "orders": _orders,
 }

@@ -10,19 +10,21 @@ from tempfile import TemporaryDirectory
 from benchmarks.commands import run_json
 from local_agents.app.workspace import Workspace
 from local_agents.backtest.window import Window
-from local_agents.config import with_values
-from local_agents.desk.roles import Role
+from local_agents.config import parse_assignments, validated
+from local_agents.desk.decision import count_outcomes, count_tokens
 from local_agents.desk.runner import DeskRunner
 from local_agents.desk.schedule import due_views
 from local_agents.ingest.importer import import_path
 from local_agents.ingest.tabular.options import ReadOptions
+from local_agents.report.diagnostics import outcomes_text
 from local_agents.settings import Settings
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     kinds = parser.add_subparsers(dest="kind", required=True)
-    decision = kinds.add_parser("decision", help="one round of each loop, in a backtest of real data")
+    decision = kinds.add_parser("decision", help="in a backtest of real data")
+    decision.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     decision.add_argument("data", type=Path)
     decision.add_argument("--tickers", nargs="+", default=["AAPL", "AMZN", "GOOGL"])
     decision.add_argument("--from", dest="first", type=date.fromisoformat, default=date(2024, 1, 1))
@@ -32,29 +34,19 @@ def main() -> None:
     if asked.kind == "study":
         _count_study()
     else:
-        _count_decision(asked.data, asked.tickers, Window(first=asked.first, last=asked.last))
+        settings = validated(Settings, parse_assignments(asked.set))
+        _count_decision(asked.data, asked.tickers, Window(first=asked.first, last=asked.last), settings)
 
 
-def _count_decision(data: Path, tickers: list[str], window: Window) -> None:
-    """Those that reach the manager are made again alone, so that no cheaper one pays for their calls."""
-    settings = with_values(Settings(), {"debate.rounds": 1, "review.rounds": 1})
-    with _empty_workspace() as workspace:
+def _count_decision(data: Path, tickers: list[str], window: Window, settings: Settings) -> None:
+    """The count includes what is paid once for a model: its anchors, and its papers of the exam."""
+    with _empty_workspace() as workspace, closing(DeskRunner(workspace.open_models(settings.models))) as desk:
         import_path(workspace.store, data, None, None, ReadOptions())
         views = due_views(workspace.store.load(tickers), window.first, window.last, settings.schedule)
-        for label in ("of the backtest", "that reach the manager"):
-            with _empty_workspace() as empty, closing(DeskRunner(empty.open_models(settings.models))) as desk:
-                decisions = desk.deliberate(views, settings)
-            computed, asked = desk.pool.usage.computed_tokens, desk.pool.usage.nominal_tokens
-            print(
-                f"The {len(views)} decisions {label} compute {computed / len(views):,.0f} tokens each, "
-                f"of {asked / len(views):,.0f} asked.",
-                flush=True,
-            )
-            views = [
-                view
-                for view, made in zip(views, decisions, strict=True)
-                if any(step.role == Role.FUND_MANAGER for step in made.steps)
-            ]
+        decisions = desk.deliberate(views, settings)
+    computed, asked = desk.pool.usage.computed_tokens / len(views), count_tokens(decisions) / len(views)
+    print(f"The {len(views)} decisions compute {computed:,.0f} tokens each, of {asked:,.0f} asked.")
+    print(outcomes_text(count_outcomes(decisions)))
 
 
 def _count_study() -> None:

@@ -11,7 +11,7 @@ from local_agents.app.workspace import Workspace
 from local_agents.backtest.provenance import Provenance
 from local_agents.backtest.simulator.prices import daily_returns
 from local_agents.backtest.window import Window
-from local_agents.desk.decision import Decision, Step
+from local_agents.desk.decision import Decision, Outcome, Step
 from local_agents.desk.records import Record, store_record
 from local_agents.desk.runner import DeskRunner
 from local_agents.errors import BadInputError
@@ -21,7 +21,7 @@ from local_agents.market.calendar.exchanges import local_day
 from local_agents.market.calendar.intervals import DAILY, Interval
 from local_agents.market.symbols import normalise_ticker
 from local_agents.market.view import LOOKBACK_BARS, Market, MarketView
-from local_agents.risk.order import Decided
+from local_agents.risk.order import Side
 from local_agents.risk.sizing import Portfolio, SizedOrder, size_orders
 from local_agents.settings import Settings
 from local_agents.storage import digest
@@ -82,7 +82,7 @@ def run_decide(
 
 
 def size_decisions(
-    market: Market, decisions: Sequence[Decided], portfolio: Portfolio | None, settings: Settings
+    market: Market, decisions: Sequence[Decision], portfolio: Portfolio | None, settings: Settings
 ) -> list[SizedOrder]:
     """`market` must hold the portfolio's tickers too. With no portfolio the account is all cash."""
     portfolio = portfolio or Portfolio(cash=settings.account.cash)
@@ -90,7 +90,14 @@ def size_decisions(
     at = pd.Timestamp(max(decision.as_of for decision in decisions))
     closes = {ticker: _last_close(market, ticker, at) for ticker in tickers}
     returns = daily_returns(market.until(at), tickers).to_numpy(float)
-    return size_orders(decisions, portfolio, closes, returns, settings.limits)
+    return size_orders([*map(_against_a_short, decisions)], portfolio, closes, returns, settings.limits)
+
+
+def _against_a_short(decision: Decision) -> Decision:
+    """A long-only desk says no word of shorts, yet a portfolio may hold one, which a verdict up closes."""
+    proposed_long = decision.revisions and decision.revisions[0].order.side is Side.LONG
+    refused = proposed_long and decision.outcome is not Outcome.FAILED
+    return decision.model_copy(update={"closes": Side.SHORT}) if refused else decision
 
 
 def decide_figures(decisions: Sequence[Decision], orders: Sequence[SizedOrder]) -> dict[str, object]:

@@ -1,6 +1,6 @@
 """One decision, from evidence to order. It depends on the view, the settings and the models alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
 from typing import NamedTuple
@@ -89,9 +89,7 @@ class _DecisionRun:
             Conditions.of, view, desk.settings.limits.volatility_lookback
         )
         self._weights: dict[str, float] = {}
-        self._leans: list[float] = []
-        self._effects: list[attribution.Effects] = []  # behind each lean
-        self._unheard: list[float] = []
+        self._leans = attribution.Leans()
         self._acted_on = -1  # which of the leans
         self._memory: tuple[Recollection, ...] = ()
         self._notes: list[str] = []
@@ -103,9 +101,9 @@ class _DecisionRun:
             ruling = self._cut_short(str(limit))
         except ModelError as error:
             ruling = _Ruling(Outcome.FAILED, str(error))
-        drivers, reason = self._drivers(-1), ruling.cause
-        if self._leans and ruling.outcome is not Outcome.FAILED:
-            moved = attribution.reason_of(self._leans[self._acted_on], self._drivers(self._acted_on))
+        leans, reason = self._leans.values, ruling.cause
+        if leans and ruling.outcome is not Outcome.FAILED:
+            moved = attribution.reason_of(leans[self._acted_on], self._drivers(self._acted_on))
             reason = f"{ruling.cause} {moved}".strip()
         may_be_held = ruling.closes is Side.LONG or self._settings.limits.allow_short
         return Decision(
@@ -117,10 +115,10 @@ class _DecisionRun:
             order=ruling.order,
             closes=ruling.closes if may_be_held else None,
             reason=reason,
-            drivers=drivers,
-            unheard=tuple(self._unheard),
-            lean=self._leans[-1] if self._leans else None,
-            leans=tuple(self._leans),
+            drivers=self._drivers(-1),
+            unheard=self._leans.unheard,
+            lean=leans[-1] if leans else None,
+            leans=leans,
             stances=self._transcript.stances,
             weights=self._weights,
             evidence=self._transcript.evidence,
@@ -146,7 +144,7 @@ class _DecisionRun:
             return _Ruling(Outcome.NO_CONSENSUS, refusal)
 
         desk.budget.check(transcript.tokens)
-        lean = self._leans[self._acted_on]
+        lean = self._leans.values[self._acted_on]
         signal = Signal.of(lean, self._settings.limits.allow_short)
         ahead = desk.models.remembered(_coming_up, desk.roster.analysts[0].toolkit, self._view)
         thesis = Thesis.of(lean, self._drivers(self._acted_on), self._facts, ahead)
@@ -178,7 +176,9 @@ class _DecisionRun:
         says = {role: desk.roster.weights[role] * each.support for role, each in by_role.items()}
         self._weights = weights = desk.coordinator.weigh(says, hits)
         total = sum(weights.values())
-        self._lean_by(attribution.blended((weights[role] / total, by_role[role].effects) for role in weights))
+        self._leans.add(
+            attribution.blended((weights[role] / total, by_role[role].effects) for role in weights)
+        )
         return hits
 
     async def _debate(self, reports: Reports, hits: dict[str, float]) -> str:
@@ -194,10 +194,10 @@ class _DecisionRun:
                 volatility_percentile=figures.volatility_percentile,
                 stances=transcript.stances,
                 hit_rates=hits,
-                leans=tuple(self._leans),
+                leans=self._leans.values,
                 escalated=transcript.escalated,
                 yearly_volatility=figures.volatility,
-                unheard=self._unheard[-1],
+                unheard=self._leans.unheard[-1],
                 exhausted=history is None,
             )
             move = desk.coordinator.move(state)
@@ -216,8 +216,8 @@ class _DecisionRun:
                 self._notes.append("Neither side had a new fact, so the debate ended.")
                 continue
             weight = _JUDGE_WEIGHTS[history.reasoned] if rules.judge_weight is None else rules.judge_weight
-            parts = [(1 - weight, self._effects[0]), (weight, history.effects or {})]
-            self._lean_by(attribution.blended(parts), heard=history.table)
+            parts = [(1 - weight, self._leans.effects[0]), (weight, history.effects or {})]
+            self._leans.add(attribution.blended(parts), heard=history.table)
 
     def _deadlock(self, state: DebateState) -> str:
         rules = self._settings.debate
@@ -227,13 +227,6 @@ class _DecisionRun:
         needed = f"{rules.consensus:g} or more, or {1 - rules.consensus:.10g} or less (debate.consensus)"
         after = f" after round {state.rounds} of the debate" if state.rounds else ""
         return f"The lean is too weak{after}: the desk acts at {needed}."
-
-    def _lean_by(self, effects: attribution.Effects, heard: Sequence[Fact] = ()) -> None:
-        self._effects.append(effects)
-        self._leans.append(0.5 + sum(effects.values()))
-        vote, ids = self._effects[0], {fact.id for fact in heard}
-        unheard = sum(abs(effect) for name, effect in vote.items() if name not in ids)
-        self._unheard.append(unheard / (sum(map(abs, vote.values())) or 1))
 
     @property
     def _facts(self) -> dict[str, Fact]:
@@ -245,7 +238,7 @@ class _DecisionRun:
         }
 
     def _drivers(self, which: int) -> tuple[Driver, ...]:
-        return attribution.drivers_of(self._effects[which], self._facts) if self._effects else ()
+        return attribution.drivers_of(self._leans.effects[which], self._facts) if self._leans.effects else ()
 
     def _check_limits(self, idea: TradeIdea, signal: Signal) -> tuple[_Ruling, ProposalHistory | None]:
         """The ruling were there no review, and the proposal if there is one to review."""
@@ -282,12 +275,12 @@ class _DecisionRun:
         if not facts:
             return _Ruling(Outcome.NO_CONSENSUS, _NO_DATA)
         answer = await transcript.score(roster.trader, "alone", dated_lines(facts))
-        self._lean_by(attribution.of_answer(answer, facts))
+        self._leans.add(attribution.of_answer(answer, facts))
         return self._without_review()
 
     def _without_review(self, cause: str = "") -> _Ruling:
         """The first lean goes straight to the hard limits."""
-        self._acted_on, lean = 0, self._leans[0]
+        self._acted_on, lean = 0, self._leans.values[0]
         signal = Signal.of(lean, self._settings.limits.allow_short)
         ruling, _ = self._check_limits(plain_idea(lean, signal.side, self._settings.trader), signal)
         return ruling._replace(cause=f"{cause} {ruling.cause}".strip())

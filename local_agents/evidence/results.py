@@ -17,7 +17,8 @@ _DUE_WITHIN_DAYS = 14
 _RESULTS = r"(?:earnings|results|revenues?|sales|profits?|loss|eps|estimates|expectations|quarter)"
 _REPORTED = re.compile(
     rf"\b(?:reports|reported|posts|posted|beats|tops|misses|lags|after|following)\b.*\b{_RESULTS}\b"
-    rf"|\b{_RESULTS} (?:beat|top|miss|lag|call transcript)|\b(?:earnings|quarter(?:ly)?|q[1-4]) (?:report|results)\b",
+    rf"|\b{_RESULTS} (?:beat|top|miss|lag|call transcript)"
+    r"|\b(?:earnings|quarter(?:ly)?|q[1-4]) (?:report|results)\b",
     re.IGNORECASE,
 )
 _AWAITED = re.compile(

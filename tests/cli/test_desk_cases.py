@@ -7,7 +7,7 @@ from local_agents.desk.roles import Role
 from local_agents.llm.opener import open_model
 from tests.conftest import CASES
 
-QUICK_ALONE = "--set models.deep=smollm2-135m --set analysts.tool_steps=0 --set review.rounds=0"
+VOTE_ALONE = "--set analysts.tool_steps=0 --set debate.rounds=0 --set debate.consensus=1"
 
 
 def facts_of(decision, role):
@@ -18,7 +18,7 @@ def test_one_story_in_five_chinese_versions_is_one_fact_that_a_small_model_does_
     folder = CASES / "chinese-duplicates"
     for kind in ("prices", "news"):
         assert cli(f"data import --kind {kind} --ticker 600994.SS", folder / f"{kind}.csv").status == 0
-    line = f"decide 600994.SS --as-of 2024-03-08 {QUICK_ALONE} --set debate.rounds=0 --set debate.consensus=1 --json"
+    line = f"decide 600994.SS --as-of 2024-03-08 {VOTE_ALONE} --json"
     (decision,) = cli(line, opener=open_model).json["decisions"]
     chinese = [
         fact for fact in facts_of(decision, Role.NEWS_ANALYST) if fact["figures"].get("language") == "zh"
@@ -100,3 +100,9 @@ def test_a_long_only_run_says_no_word_of_shorts(cli):
     assert "veto" in cli(line).out and "short" not in cli(line).out
     assert cli(f"{line} --json").json["decisions"][0]["closes"] is None
     assert "any short position is closed" in cli(f"{line} --set limits.allow_short=true").out
+
+
+def test_a_short_that_is_held_all_the_same_is_closed_by_a_refused_long(cli, home):
+    (home / "held.csv").write_text("ticker,shares\nCASH,50000\nSIM-A,-10\n")
+    line = "decide SIM-A --as-of 2024-06-07 --set limits.max_volatility=0.01 --portfolio held.csv --json"
+    assert cli(line).json["orders"][0]["shares_to_trade"] == 10

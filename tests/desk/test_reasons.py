@@ -52,7 +52,8 @@ def test_with_no_debate_a_weak_lean_gives_itself_and_the_threshold_that_it_misse
     decision = run(news_view(planted, *MIXED), NEWS_ALONE | {"debate.rounds": 0}, reading=0.52)
     assert decision.outcome is Outcome.NO_CONSENSUS
     assert decision.reason.startswith(
-        "The lean is too weak: the desk acts at 0.55 or more, or 0.45 or less (debate.consensus). The lean is 0.52"
+        "The lean is too weak: the desk acts at 0.55 or more, or 0.45 or less (debate.consensus). "
+        "The lean is 0.52"
     )
 
 

@@ -18,7 +18,7 @@ def test_a_worse_week_is_always_worse():
     calm = [101, 100] * 40
 
     def week(percent):
-        closes = calm + [*np.linspace(100, 100 + percent, 6)[1:]]
+        closes = [*calm, *np.linspace(100, 100 + percent, 6)[1:]]
         return next(
             fact for fact in run("price_moves", view_of(bars_of(closes))).facts if "week" in fact.text
         )

@@ -38,6 +38,25 @@ def blended(parts: Iterable[tuple[float, Effects]]) -> dict[str, float]:
     return dict(effects)
 
 
+class Leans:
+    """The vote and the lean after each round, each with its effects.
+
+    `unheard` has for each the share of the vote's effects whose facts had not come before the facilitator.
+    """
+
+    def __init__(self) -> None:
+        self.values: tuple[float, ...] = ()
+        self.effects: tuple[Effects, ...] = ()
+        self.unheard: tuple[float, ...] = ()
+
+    def add(self, effects: Effects, heard: Sequence[Fact] = ()) -> None:
+        self.effects += (effects,)
+        self.values += (0.5 + sum(effects.values()),)
+        vote, ids = self.effects[0], {fact.id for fact in heard}
+        unheard = sum(abs(effect) for name, effect in vote.items() if name not in ids)
+        self.unheard += (unheard / (sum(map(abs, vote.values())) or 1),)
+
+
 def drivers_of(effects: Effects, facts: Mapping[str, Fact]) -> tuple[Driver, ...]:
     ranked = sorted(effects, key=lambda name: (-abs(effects[name]), name))
     return tuple(
