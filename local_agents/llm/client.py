@@ -28,6 +28,14 @@ _LEAST_LABEL_MASS = 0.001
 _UNLISTED = "the likeliest tokens that its server lists do not hold both of {}"
 
 
+class UnfitError(BadInputError):
+    """A model gives a question's labels too little probability to be asked it at all."""
+
+
+class UnlistedError(ModelError):
+    """A server's likeliest tokens lack a label, however the question is put."""
+
+
 @dataclass(frozen=True)
 class Generated(Generic[Answer]):
     answer: Answer
@@ -95,7 +103,7 @@ class Client:
         if len(faults) == len(self._wordings):
             raise self._unfit(question.name, faults[0])
         unlisted = _UNLISTED.format(" and ".join(question.labels))
-        raise ModelError(f"{self.name}: {unlisted}; use another model, or the built-in engine")
+        raise UnlistedError(f"{self.name}: {unlisted}; use another model, or the built-in engine")
 
     async def weigh(
         self, text: str, choice: Choice, among: Sequence[str] = ()
@@ -154,8 +162,8 @@ class Client:
             return fault
         return SidedCalibration.fit(scores, [due for _, due in question.anchors])
 
-    def _unfit(self, question: str, fault: str) -> BadInputError:
-        return BadInputError(
+    def _unfit(self, question: str, fault: str) -> UnfitError:
+        return UnfitError(
             f"{self.name} cannot answer the {question} question: {fault}. Choose another instruct model."
         )
 

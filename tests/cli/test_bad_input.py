@@ -13,7 +13,7 @@ FILES = {
     "empty.toml": "",
     "prices.csv": "date,open\n2024-01-02,5\n",
     "late.csv": "date,ticker,weight\n2030-01-02,SIM-A,1\n",
-    "newer.json": '{"format_version": 2}',
+    "newer.json": '{"format_version": 3}',
     "neutral.jsonl": '{"text": "a", "label": "positive"}\n{"text": "b", "label": "neutral"}',
     "text.gguf": "not a model",
 }

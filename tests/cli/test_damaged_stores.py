@@ -39,7 +39,7 @@ def test_a_store_from_a_later_release_is_refused_and_left_alone(cli, home, tuned
     record, policy = home / "data" / "decisions" / "later.json", home / "policy.toml"
     # In the reverse of the order in which a study reads them, so that none need be put back.
     for path, change, line in (
-        (record, NEWER, "export"),
+        (record, NEWER.replace("2", "3"), "export"),
         (home / "data" / "journal.jsonl", NEWER, DECIDE),
         (policy, "format_version = 2", "decide SIM-A --set coordinator.policy=policy.toml"),
         (look, NEWER, TUNE),
@@ -57,7 +57,11 @@ def test_a_store_from_a_later_release_is_refused_and_left_alone(cli, home, tuned
         path.parent.mkdir(exist_ok=True)
         (execute if path.suffix in (".db", ".sqlite") else type(path).write_text)(path, change)
         assert_refused(
-            cli, line, path, f"format {2 + (path.name == 'market.sqlite')}", "Upgrade local-agents"
+            cli,
+            line,
+            path,
+            f"format {2 + (path.name in ('market.sqlite', 'later.json'))}",
+            "Upgrade local-agents",
         )
 
 

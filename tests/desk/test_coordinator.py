@@ -3,27 +3,28 @@ import pytest
 from local_agents.desk.coordinator import MOST_ROUNDS, Move, RuleCoordinator
 from local_agents.desk.decision import Outcome
 from local_agents.desk.roles import Role, Stage
-from tests.desk.scripted_desk import by_role, last_round, news_view, run, settings_of, steps_of
+from tests.desk.scripted_desk import last_round, news_view, run, settings_of, steps_of
 
 DEMANDING = {
     "coordinator": {"extra_rounds": 2, "escalate": True, "high_volatility": 100},
     "routing": {"debate": "quick", "trader": "quick"},
     "debate": {"judge_weight": 1},
-    "analysts": {"weights": {"fundamental": 0, "technical": 0}, "evidence_tokens": 10},
+    "analysts": {"evidence_tokens": 10},
 }
 
 
 @pytest.mark.parametrize(
-    ("settings", "reading", "hard"),
+    ("settings", "hard"),
     [
-        ({}, 0.8, False),
-        ({}, by_role(0.95, news=0.55), False),
-        ({}, by_role(0.95, news=0.4), True),
-        ({"coordinator.high_volatility": 0}, 0.8, True),
+        ({"coordinator.disagreement": 0.4}, False),
+        ({"coordinator.disagreement": 0.3}, True),
+        ({"coordinator.high_volatility": 0}, True),
     ],
 )
-def test_a_hard_case_gets_more_rounds_and_the_deep_model(view, settings, reading, hard):
-    decision = run(view, DEMANDING | settings | {"analysts.news_days": 30}, reading=reading)
+def test_a_hard_case_gets_more_rounds_and_the_deep_model(planted, settings, hard):
+    # The news analyst's stance is 0.8, and the technical one's just under a half.
+    wins = ((0, f"Quorvane Systems wins lot{n}") for n in range(9))
+    decision = run(news_view(planted, *wins), DEMANDING | settings)
     later = {step.model for step in decision.steps if Stage.of(step.role) is not Stage.ANALYSTS}
     assert (last_round(decision, Role.BULL), later) == ((3, {"deep"}) if hard else (1, {"quick"}))
     assert len(decision.notes) == hard

@@ -28,25 +28,25 @@ def many(planted):
 @pytest.mark.parametrize(
     ("settings", "rounds", "outcome"),
     [
-        ({"debate.consensus": 0.6}, 1, Outcome.TRADE),
-        ({"debate.consensus": 0.65}, 2, Outcome.TRADE),
-        ({"debate.consensus": 0.7, "debate.rounds": 3}, 3, Outcome.NO_CONSENSUS),
-        ({"debate.consensus": 0.7, "debate.on_deadlock": "vote"}, 2, Outcome.TRADE),
+        ({"debate.consensus": 0.65}, 1, Outcome.TRADE),
+        ({"debate.consensus": 0.7}, 2, Outcome.TRADE),
+        ({"debate.consensus": 0.75, "debate.rounds": 3}, 3, Outcome.NO_CONSENSUS),
+        ({"debate.consensus": 0.75, "debate.on_deadlock": "vote"}, 2, Outcome.TRADE),
         ({"debate.consensus": 0.55, "debate.min_rounds": 0}, 0, Outcome.TRADE),
         ({"debate.consensus": 0.55, "debate.min_rounds": 2}, 2, Outcome.TRADE),
-        ({"debate.consensus": 0.6, "debate.rounds": 0}, 0, Outcome.NO_CONSENSUS),
+        ({"debate.consensus": 0.65, "debate.rounds": 0}, 0, Outcome.NO_CONSENSUS),
     ],
 )
 def test_the_debate_stops_at_consensus_or_when_its_rounds_are_spent(many, settings, rounds, outcome):
-    # 0.56, then 0.56 + 0.3 * (0.76 - 0.56) = 0.62, then 0.56 + 0.3 * (0.96 - 0.56) = 0.68
+    # 0.62, then 0.62 + 0.3 * (0.82 - 0.62) = 0.68, then 0.62 + 0.3 * (0.92 - 0.62) = 0.71
     decision = run(
         many,
         ONE_ON_THE_TABLE | {"debate.judge_weight": 0.3} | settings,
-        reading=0.56,
-        lean=lambda prompt: 0.96 if prompt.count("wins lot") > 2 else 0.76,
+        reading=0.62,
+        lean=lambda prompt: 0.92 if prompt.count("wins lot") > 2 else 0.82,
     )
     assert (last_round(decision, Role.FACILITATOR), decision.outcome) == (rounds, outcome)
-    assert decision.leans == pytest.approx([0.56, 0.62, 0.68, 0.68][: rounds + 1])
+    assert decision.leans == pytest.approx([0.62, 0.68, 0.71, 0.71][: rounds + 1])
 
 
 def test_a_round_is_the_rounds_before_it_plus_one(many):
@@ -102,6 +102,7 @@ def test_every_claim_on_offer_names_shown_facts_and_only_a_later_story_overturns
                 text=dice.choice(["Company wins", "Halvex wins"]),
                 figures=dice.choice([{}, {"tellings": 1}]),
                 strength=dice.uniform(-1, 1),
+                weight=dice.random(),
                 age_days=dice.randint(0, 3),
             )
             for n in range(6)
@@ -113,6 +114,8 @@ def test_every_claim_on_offer_names_shown_facts_and_only_a_later_story_overturns
             assert target is None or (target in listed[:3] and target.pull * side < 0)
             if claim.kind is ClaimKind.OVERTURNS:
                 assert fact.is_quoted and target.is_quoted and fact.age_days < target.age_days
+            if claim.kind is ClaimKind.OUTWEIGHS:
+                assert fact.weight > target.weight
             if claim.kind is ClaimKind.ELSEWHERE:
                 assert fact.is_quoted and "Halvex" in fact.text
     assert kinds == set(ClaimKind)

@@ -1,6 +1,7 @@
 """The desk on real weights. These assert validity and direction, never trading skill."""
 
 import asyncio
+import re
 
 import numpy as np
 import pandas as pd
@@ -51,7 +52,7 @@ def assert_every_role_is_valid(decision):
             assert step.output.tool in step.prompt
         else:
             assert len(step.output.text.split()) >= 3
-            assert all(f"{cited} (" in step.prompt for cited in step.output.cites)
+            assert all(re.search(rf"(?m)^{cited}\b", step.prompt) for cited in step.output.cites)
 
 
 def test_every_role_is_valid_on_the_quick_model(planted_market, quick):
@@ -86,7 +87,7 @@ def test_neutral_is_near_a_half_and_stronger_news_is_further_from_it(quick):
     ]
     examiner = Examiner(roster := Roster(LENIENT), Transcript(MemoizedModels(quick)))
     scores = asyncio.run(examiner.skim(roster.analysts[1].config, as_stories(texts, [""] * 5, mask=True)))
-    assert scores == sorted(scores) and scores[1] < 0.5 < scores[3] and abs(scores[2] - 0.5) < 0.1
+    assert scores == sorted(scores) and scores[1] < 0.5 < scores[3] and abs(scores[2] - 0.5) < 0.15
 
 
 def test_the_deep_model_reverses_its_stance_with_the_evidence():

@@ -9,6 +9,7 @@ from local_agents.desk.exam.skills import Skill, skill_cases, skill_mark
 from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.roles import Role
 from local_agents.desk.transcript import Transcript
+from local_agents.llm.client import UnfitError, UnlistedError
 from local_agents.llm.model import ModelError, Tier
 from tests.desk.scripted_desk import BULLISH, NEWS_ALONE, by_words, news_view, run, steps_of
 from tests.scripted import ScriptedClient
@@ -105,6 +106,14 @@ def test_a_model_votes_only_in_a_language_that_it_reads(planted, text, known, se
 def test_prose_that_is_not_of_its_facts_fails():
     transcript = Transcript(MemoizedModels(dict.fromkeys(Tier, ScriptedClient(**BULLISH))))
     assert asyncio.run(skill_mark(transcript, Tier.DEEP, Skill.PROSE)).score == 0
+
+
+@pytest.mark.parametrize("error", [UnfitError, UnlistedError])
+def test_a_model_that_has_no_answer_to_a_further_question_is_not_asked_it(view, error):
+    def subject(prompt):
+        raise error("its server lists neither label")
+
+    assert run(view, subject=subject).outcome is Outcome.TRADE
 
 
 def test_an_exam_that_breaks_off_fails_the_decision_and_does_not_pass_for_a_weak_model(view):

@@ -71,7 +71,7 @@ def visit(browser, cli, home, planted, use_model):
 def test_a_decision_opens_and_its_headlines_and_prose_stay_text(cli, visit):
     line = "backtest SIM-A --from 2024-01-01 --to 2024-01-31 --set debate.min_rounds=1 --json"
     result = cli(
-        line, "--set=desk.prose=always", "--set", "review.consensus=0", "--set", "debate.consensus=0.5"
+        line, "--set=desk.prose=always", "--set=review.consensus=0", "--set=debate.consensus=0.5"
     ).json
     for page in visit.both_ways(Path(result["report"])):
         decisions = page.locator(".decision")

@@ -20,7 +20,8 @@ from local_agents.desk.stages.prompt_text import debate_text, fact_lines
 from local_agents.desk.statements import Claim, ClaimKind
 from local_agents.desk.transcript import Transcript, together
 from local_agents.evidence.facts import Fact
-from local_agents.llm.model import Tier
+from local_agents.llm.client import UnfitError, UnlistedError
+from local_agents.llm.model import ModelError, Tier
 
 
 class Skill(StrEnum):
@@ -54,10 +55,16 @@ class SkillCases(Frozen):
     languages: dict[str, tuple[tuple[str, str], ...]]
 
 
-_NEEDED = {Skill.IMPACT: 0.8, Skill.SUBJECT: 0.9, Skill.TOGETHER: 0.8, Skill.JUDGE: 0.8, Skill.PROSE: 0.85}
+_NEEDED: dict[str, float] = {
+    Skill.IMPACT: 0.8,
+    Skill.SUBJECT: 0.9,
+    Skill.TOGETHER: 0.8,
+    Skill.JUDGE: 0.8,
+    Skill.PROSE: 0.85,
+}
 _NEEDED_IN_A_LANGUAGE = 0.9
 _STAND_INS = ("de", "ru", "tr")  # for a language that has no cases
-_Paper = Callable[[Transcript, Tier, str], Awaitable[Mark]]
+_Paper = Callable[[Transcript, Tier, str], Awaitable[float]]
 
 
 @cache
@@ -105,9 +112,19 @@ async def _is_used(use: Use, transcript: Transcript, config: RoleConfig, skill: 
 async def _once(paper: _Paper, transcript: Transcript, tier: Tier, name: str) -> Mark:
     """Its calls are no part of a decision. A paper that a failed call cut short is set again."""
     results, key = transcript.models.results, (paper, tier, name)
+
+    async def sit() -> Mark:
+        try:
+            score = await paper(Transcript(transcript.models), tier, name)
+        except (UnfitError, ModelError) as error:
+            if not isinstance(error, UnfitError) and not isinstance(error.__cause__, UnlistedError):
+                raise
+            score = 0  # it has no answer to give, which is a result and no breakdown
+        return Mark(score=score, needed=_NEEDED.get(name, _NEEDED_IN_A_LANGUAGE))
+
     sitting: asyncio.Future[Mark] | None = results.get(key)
     if sitting is None or (sitting.done() and (sitting.cancelled() or sitting.exception())):
-        sitting = results[key] = asyncio.ensure_future(paper(Transcript(transcript.models), tier, name))
+        sitting = results[key] = asyncio.ensure_future(sit())
     return await asyncio.shield(sitting)
 
 
@@ -126,22 +143,19 @@ async def _scores(
     ]
 
 
-async def _ranks(transcript: Transcript, tier: Tier, skill: str) -> Mark:
+async def _ranks(transcript: Transcript, tier: Tier, skill: str) -> float:
     """The area under the ROC curve, since these scores only weigh stories against one another."""
     scores = await _scores(transcript, tier, str(skill), getattr(skill_cases(), skill))
-    return Mark(
-        score=fmean(high > low for high, low in product(scores[::2], scores[1::2])),
-        needed=_NEEDED[Skill(skill)],
-    )
+    return fmean(high > low for high, low in product(scores[::2], scores[1::2]))
 
 
-async def _reads(transcript: Transcript, tier: Tier, code: str) -> Mark:
+async def _reads(transcript: Transcript, tier: Tier, code: str) -> float:
     scores = await _scores(transcript, tier, "reading", skill_cases().languages[code])
     right = [score > 0.5 for score in scores[::2]] + [score < 0.5 for score in scores[1::2]]
-    return Mark(score=fmean(right), needed=_NEEDED_IN_A_LANGUAGE)
+    return fmean(right)
 
 
-async def _untangles(transcript: Transcript, tier: Tier, skill: str) -> Mark:
+async def _untangles(transcript: Transcript, tier: Tier, skill: str) -> float:
     """A model that does no better than a coin at first sight is spared the writing."""
     judging = skill == Skill.JUDGE
     config, task = (Role.FACILITATOR, "lean") if judging else (Role.NEWS_ANALYST, "together")
@@ -161,12 +175,10 @@ async def _untangles(transcript: Transcript, tier: Tier, skill: str) -> Mark:
         return fmean((answer.probability > 0.5) == case.up for answer, case in answers)
 
     score = await share_right(reasoning=False)
-    return Mark(
-        score=await share_right(reasoning=True) if score > 0.5 else score, needed=_NEEDED[Skill(skill)]
-    )
+    return await share_right(reasoning=True) if score > 0.5 else score
 
 
-async def _writes(transcript: Transcript, tier: Tier, _: str) -> Mark:
+async def _writes(transcript: Transcript, tier: Tier, _: str) -> float:
     """Bull and bear must each speak of the fact that is on their side, and of no figure but its own."""
     asked, wanted = [], []
     for number, (good, good_word, bad, bad_word) in enumerate(skill_cases().prose):
@@ -180,7 +192,7 @@ async def _writes(transcript: Transcript, tier: Tier, _: str) -> Mark:
         said.cites == (cite,) and word in said.text.lower() and not said.unsupported
         for said, (cite, word) in pairs
     )
-    return Mark(score=fmean(true), needed=_NEEDED[Skill.PROSE])
+    return fmean(true)
 
 
 def _facts(texts: Sequence[str]) -> list[Fact]:
