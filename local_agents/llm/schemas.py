@@ -3,13 +3,13 @@
 import json
 from collections.abc import Mapping
 from functools import lru_cache
-from itertools import chain, product
-from math import prod
+from itertools import chain, permutations, product
+from math import perm, prod
 from typing import Any
 
 from pydantic import BaseModel
 
-_MOST_LISTED = 200
+_MOST_LISTED = 256
 
 
 def schema_text(schema: Mapping[str, Any]) -> str:
@@ -70,8 +70,11 @@ def _answers(schema: dict[str, Any]) -> list[Any]:
     if "anyOf" in schema:
         choices = [_answers(each) for each in schema["anyOf"]]
         return [*chain(*choices)] if all(choices) else []
-    if schema.get("minItems") == schema.get("maxItems") == 1:
-        return [[each] for each in _answers(schema.get("items", {}))]
+    if schema.get("minItems") == 1 and "maxItems" in schema:  # a repeated item would say nothing more
+        items, lengths = _answers(schema.get("items", {})), range(1, schema["maxItems"] + 1)
+        if sum(perm(len(items), length) for length in lengths) > _MOST_LISTED:
+            return []
+        return [[*each] for length in lengths for each in permutations(items, length)]
     if not (fields := schema.get("properties")) or set(fields) != set(schema.get("required", ())):
         return []
     values = [_answers(each) for each in fields.values()]

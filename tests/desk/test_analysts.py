@@ -123,9 +123,7 @@ def test_an_analyst_that_reasons_reads_its_leading_facts_in_order_of_time_and_is
 
 def test_each_role_has_its_window_row_count_and_hash(view):
     decision = run(view, tool=lambda prompt: {"tool": "drawdown"} if "drawdown:" in prompt else None)
-    assert (
-        len(decision.evidence) == 9
-    )  # four analysts, the debate's older stories, the trader, three reviewers
+    assert len(decision.evidence) == 8  # four analysts, the trader and three reviewers
     for evidence in decision.evidence.values():
         read = [source for source in evidence.sources if source.rows]
         assert read and all(each.first <= each.last <= AT and len(each.sha256) == 64 for each in read)

@@ -22,11 +22,11 @@ DEMANDING = {
     ],
 )
 def test_a_hard_case_gets_more_rounds_and_the_deep_model(planted, settings, hard):
-    # The news analyst's stance is 0.8, and the technical one's just under a half.
-    wins = ((0, f"Quorvane Systems wins lot{n}") for n in range(9))
-    decision = run(news_view(planted, *wins), DEMANDING | settings)
+    # The news analyst's stance is 0.2, and the technical one's just over a half.
+    losses = ((0, f"Quorvane Systems loses lot{n}") for n in range(9))
+    decision = run(news_view(planted, *losses), DEMANDING | settings, reading=0.2)
     later = {step.model for step in decision.steps if Stage.of(step.role) is not Stage.ANALYSTS}
-    assert (last_round(decision, Role.BULL), later) == ((3, {"deep"}) if hard else (1, {"quick"}))
+    assert (last_round(decision, Role.FACILITATOR), later) == ((3, {"deep"}) if hard else (1, {"quick"}))
     assert len(decision.notes) == hard
 
 

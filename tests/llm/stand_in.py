@@ -88,7 +88,7 @@ class StandIn:
 
 
 def _fitting(schema):
-    if "anyOf" in schema or "text" in schema["properties"]:
+    if "anyOf" in schema or {"text", "claims"} & set(schema["properties"]):
         return fitting_json(schema)
     return json.dumps({name: field["enum"][0] for name, field in schema["properties"].items()})
 

@@ -34,7 +34,6 @@ def assert_agrees_with_the_cpu(file):
         if isinstance(call, Score) and not call.think  # a near tie may change a thought
     ]
     gap, on_cpu = max(abs(one - other) for one, other in pairs), [other for _, other in pairs]
-    print("GAP", gap, max(on_cpu) - min(on_cpu))
     assert gap < ROUNDING < (max(on_cpu) - min(on_cpu)) / 2
 
 

@@ -219,6 +219,8 @@ def test_few_answers_are_listed_whole():
     ]
     fields = with_answers_listed(schema := SCHEMA.model_json_schema())["properties"]
     assert fields == {"cites": {"enum": [["N1"], ["N2"]]}, "text": schema["properties"]["text"]}
+    two = {"minItems": 1, "maxItems": 2, "items": {"enum": [1, 2]}}
+    assert with_answers_listed(two) == {"enum": [[1], [2], [1, 2], [2, 1]]}
 
 
 @pytest.mark.parametrize(
