@@ -158,6 +158,10 @@ async def _read_own(
     if not readers:
         raise BadInputError("The news analyst reads these cases, and analysts.weights.news is 0. Raise it.")
     scores = list(zip(await examiner.skim(readers[0], stories), positive, strict=True))
+    if unread := sum(score == 0.5 for score, _ in scores):
+        _log.warning(
+            f"{unread} of the cases give orders or are in a language it cannot read: they count as wrong."
+        )
     return Reading.of(*([score for score, label in scores if label is side] for side in (True, False))), {}
 
 

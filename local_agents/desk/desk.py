@@ -31,7 +31,9 @@ from local_agents.risk.order import Order, Side
 
 _FLAT = Order(side=Side.FLAT, size=0)
 _NO_DATA = "No analyst has data, so there is nothing to debate."
+_UNREADABLE = "No analyst has data that its model can read. Use a larger model, or set analysts.languages."
 _JUDGE_WEIGHTS = {True: 0.7, False: 0.1}  # by whether it reasons: only then can it overturn a clear vote
+_ENOUGH_SUPPORT = 0.15  # a little under what prices alone give
 _NO_APPROVAL = "The risk review ended without consensus."
 
 
@@ -64,7 +66,7 @@ class Desk:
         self.limits = HardLimits(settings.limits)
         weights = tuple(roster.weights[each.role] for each in roster.reviewers)
         self.review = Review(roster.reviewers, weights, roster.trader, settings.review)
-        self.manager = Manager(roster.manager)
+        self.manager = Manager(roster.manager, settings.review.hearing_weight)
 
     async def decide(self, view: MarketView) -> Decision:
         return await _DecisionRun(self, view).decide()
@@ -134,7 +136,8 @@ class _DecisionRun:
         desk, transcript, voting = self._desk, self._transcript, self._desk.mode is Mode.VOTE
         reports = await desk.analysts.report(transcript, self._view, not voting)
         if not transcript.stances:
-            return _Ruling(Outcome.NO_CONSENSUS, _NO_DATA)
+            unread = any(each.facts for each in transcript.evidence.values())
+            return _Ruling(Outcome.NO_CONSENSUS, _UNREADABLE if unread else _NO_DATA)
 
         hits = await self._weigh(reports)
         if voting:
@@ -175,7 +178,8 @@ class _DecisionRun:
         by_role = {each.analyst.config.role: each for each in reports}
         says = {role: desk.roster.weights[role] * each.support for role, each in by_role.items()}
         self._weights = weights = desk.coordinator.weigh(says, hits)
-        total = sum(weights.values())
+        # Where even the best-informed analyst has next to nothing, the vote stays near a half.
+        total = sum(weights.values()) / min(max(each.support for each in reports) / _ENOUGH_SUPPORT, 1)
         self._leans.add(
             attribution.blended((weights[role] / total, by_role[role].effects) for role in weights)
         )

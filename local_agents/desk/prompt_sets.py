@@ -46,7 +46,6 @@ class QuestionText(Task):
     neutral: str = ""
     asks: str = ""
     opening: _Opening | None = None
-    before_anchors: str = ""
     anchors: tuple[str, ...] = ()
     answers: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = Field(min_length=2)
 
@@ -64,7 +63,7 @@ class StatementText(Task):
 
 
 class PromptSet(Frozen):
-    """`overheard` is a sample of other roles' words, put before the anchors when a role has heard some."""
+    """`overheard` is a sample thesis and objection, put before the anchors when a role has heard such."""
 
     brief: str = ""
     reasoning: str = "First cite the key fact and say in a few words what happened, in JSON."
@@ -102,9 +101,7 @@ class PromptSet(Frozen):
 
     def _question(self, name: str, heard: bool, max_characters: int = 0) -> Question:
         text, reasons = self.questions[name], bool(max_characters)
-        shown = [
-            lines(self.overheard * heard, text.before_anchors, each) for each in text.anchors or self.anchors
-        ]
+        shown = [lines(self.overheard * heard, each) for each in text.anchors or self.anchors]
         anchors = tuple(
             zip((self.prompt(text, each, reasons=reasons) for each in shown), text.answers, strict=True)
         )

@@ -111,7 +111,7 @@ class OwnReviewer(Frozen):
 class ReviewSettings(Frozen):
     rounds: int = Field(default=2, ge=0, le=8, description="most rounds; with 0 the manager comes next")
     consensus: float = Field(default=0.5, ge=0, le=1, description="the weighted approval needed")
-    hearing_weight: float = Field(default=0.3, ge=0, le=1, description="of others' words, in an approval")
+    hearing_weight: float = Field(default=0.3, ge=0, le=1, description="of the thesis and others' words")
     tool_steps: int = Field(default=1, ge=0, le=3, description="most tools that a reviewer calls in a round")
     weights: ReviewerWeights = ReviewerWeights()
     own: dict[_RoleName, OwnReviewer] = Field(default={}, description="more reviewers, by name")

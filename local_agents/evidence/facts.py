@@ -13,6 +13,7 @@ import pandas as pd
 from pydantic import Field
 
 from local_agents.config import Frozen, compact
+from local_agents.errors import BadInputError
 from local_agents.market.kinds import Kind
 
 Figures = Mapping[str, float | str | None]
@@ -119,6 +120,12 @@ def facts_of(prefix: str, findings: Iterable[Finding | tuple[str, Figures]]) -> 
 
     Figures keep six digits; one that is None or not finite is dropped.
     """
+    found = [Finding(*each) for each in findings]
+    if odd := [each for each in found if not (abs(each.strength or 0) <= 1 and 0 <= each.weight < math.inf)]:
+        raise BadInputError(
+            f"The fact {odd[0].text!r} has a strength of {odd[0].strength} and a weight of {odd[0].weight}. "
+            "Give a strength from -1 to 1, and a weight of 0 or more."
+        )
     return tuple(
         Fact(
             id=f"{prefix}{rank}",
@@ -133,7 +140,7 @@ def facts_of(prefix: str, findings: Iterable[Finding | tuple[str, Figures]]) -> 
             age_days=None if each.age_days is None else round(each.age_days, 5),
             amount=each.amount,
         )
-        for rank, each in enumerate((Finding(*found) for found in findings), start=1)
+        for rank, each in enumerate(found, start=1)
     )
 
 

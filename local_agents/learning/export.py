@@ -177,7 +177,8 @@ class _Pairs:
     def _turns(self, decision: Decision, matured: ForwardReturn) -> Iterator[Row]:
         """Desks with other settings share calls, so each counts once for a ticker, instant and outcome."""
         move, keep = (matured.value > 0) - (matured.value < 0), self._request.keep
-        for step in decision.steps:
+        # These share the reading's prompt, and would teach two answers to one question.
+        for step in (each for each in decision.steps if each.task not in ("impact", "subject")):
             turn = turn_of(step, decision, move if self._request.answers == "hindsight" else 0)
             right = _borne_out(turn.bet, matured)
             key = (decision.ticker, decision.as_of, matured.matured_at, step.role, step.prompt, turn.text)

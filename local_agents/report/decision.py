@@ -142,7 +142,11 @@ def _lines(entry: Entry, in_full: bool) -> Iterator[str]:
             yield f"  {entry.speaker}: {entry.words}"
             if in_full:
                 output = step.output
-                raw = f", raw log-odds {output.log_odds:.3f}" if isinstance(output, ScoredAnswer) else ""
+                raw = (
+                    f', raw log-odds {output.log_odds:.3f} for "{output.answers[1]}"'
+                    if isinstance(output, ScoredAnswer)
+                    else ""
+                )
                 yield f"      {step.model}, {step.tokens} tokens{raw}"
                 yield from (f"      | {line}" for line in step.prompt.splitlines())
 
@@ -192,7 +196,8 @@ def _fact(fact: Fact, in_full: bool) -> Cited:
     figures = (
         f"{name} {_figure(value)}"
         for name, value in (weighed | fact.figures).items()
-        if in_full or 0 < len(str(value)) <= 32  # not the unmasked copy of a headline
+        if in_full
+        or (0 < len(str(value)) <= 32 and name != "freshness")  # not the unmasked copy of a headline
     )
     shown = "; ".join(islice(figures, None if in_full else _FIGURES_IN_SHORT))
     return Cited(fact.id, score, fact.text, shown)
@@ -259,7 +264,7 @@ def _asked_again(step: Step, earlier: Sequence[Step]) -> str:
         and not reasoned
         and any(each.is_forecast and each.role == step.role for each in earlier)
     )
-    return " (after hearing the others)" * (again and step.stage is Stage.REVIEW)
+    return " (with the thesis, and any words of the others)" * (again and step.stage is Stage.REVIEW)
 
 
 def _revision(revision: Revision, *, all_limits: bool) -> Remark:

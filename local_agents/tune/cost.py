@@ -96,7 +96,7 @@ def _estimate(
         each.debate.rounds for each in definition.candidates("debate.rounds", base)
     )
     reviews = max(each.review.rounds for each in definition.candidates("review.rounds", base))
-    reviewing = reviews * reviewers * (base.review.tool_steps + 1) + _MANAGER_CALLS
+    reviewing = reviews * reviewers * (base.review.tool_steps + 2) + _MANAGER_CALLS
     calls = round(decisions * (reading + debating + _TRADER_VIEW_CALLS + _TRADER_TERM_CALLS + reviewing))
 
     # A trade's terms hold no headline, so all decisions share them. A threshold needs no call.

@@ -62,7 +62,7 @@ def test_figures_and_repeated_scores_are_readable(cli):
     assert f"revenue {revenue / 1e9:g} billion" in text
     assert "e+0" not in text and "publisher ;" not in text
     assert f"The analysts' weighted view is {decision['leans'][0]:.2f}." in text
-    assert text.count("(after hearing the others)") == 3
+    assert text.count("(with the thesis, and any words of the others)") == 6
 
 
 def test_a_backtests_decisions_are_listed_and_then_chosen_from(cli):

@@ -65,7 +65,7 @@ def test_a_fall_on_results_two_days_ago_is_a_leading_fact(real):
     decision = real("GOOGL", "2024-02-02")
     fall = facts_of(decision, Role.TECHNICAL_ANALYST)[0]
     assert (fall["amount"], "2 days ago" in fall["text"]) == ("-7.5%", True)
-    assert fall["text"] in decision["reason"]
+    assert fall["text"].removesuffix(".") in decision["reason"]
 
 
 def test_old_results_say_how_old_they_are_and_that_newer_are_out(real):

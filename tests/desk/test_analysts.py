@@ -103,6 +103,11 @@ def test_filler_counts_for_next_to_nothing(planted):
     assert asyncio.run(Desk(settings_of(NEWS_ALONE), models).decide(view)).stances[NEWS] > 0.72
 
 
+def test_one_stale_story_alone_leaves_the_vote_near_a_half(planted):
+    decision = run(news_view(planted, (6.9, "Quorvane Systems sales boom")), NEWS_ALONE, reading=0.95)
+    assert decision.stances[NEWS] == pytest.approx(0.95) and decision.leans[0] < 0.52
+
+
 def test_no_model_is_asked_what_code_knows(view):
     asked = {step.role for step in run(view).steps if step.is_reading}
     assert asked == {NEWS, Role.SENTIMENT_ANALYST}

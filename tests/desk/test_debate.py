@@ -78,6 +78,15 @@ def test_a_round_that_brings_nothing_new_is_the_last(planted):
     assert decision.notes == ("Neither side had a new fact, so the debate ended.",)
 
 
+def test_a_side_with_no_fact_stays_silent_and_a_slight_one_does_not_reach_the_facilitator(planted):
+    stories = [(0, "Quorvane Systems sales boom"), (1, "A recipe for soup")]
+    silent, slight = (
+        run(news_view(planted, *stories), NEWS_ALONE, reading=by_words(0.9, soup=each)) for each in (0.6, 0.4)
+    )
+    assert (steps_of(silent, Role.BEAR), steps_of(slight, Role.BEAR)[0].output.cites) == ([], ("N2",))
+    assert "soup" not in steps_of(slight, Role.FACILITATOR)[0].prompt
+
+
 def test_a_debater_can_bring_a_story_from_before_the_window(planted):
     old = "Quorvane Systems patent lawsuit over batteries lost"
     view = news_view(planted, (0, "Quorvane Systems appeals patent lawsuit over batteries"), (20, old))

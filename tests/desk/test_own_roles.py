@@ -41,7 +41,7 @@ def test_the_manuals_example_seats_an_analyst_and_a_reviewer(view, example):
     assert fact.id.startswith("V") and "its high" in fact.text
     assert fact.figures["percent"] == pytest.approx(100 * (1 - closes.iloc[-1] / closes.max()), rel=1e-5)
     assert steps_of(decision, "value_analyst", "reading")[0].prompt.startswith("You look for sound companies")
-    (approval,) = steps_of(decision, "compliance_reviewer", "approval")
+    approval, _ = steps_of(decision, "compliance_reviewer", "approval")
     assert (approval.model, "pension fund" in approval.prompt) == ("deep", True)
     assert steps_of(decision, "bear")[0].output.text.startswith("I doubt it, since")
 

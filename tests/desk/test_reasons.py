@@ -61,7 +61,7 @@ def test_trader_reviewers_and_manager_see_the_facts_for_and_against(planted):
     decision = run(news_view(planted, *MIXED), NEWS_ALONE, reading=by_words(0.4, boom=0.9))
     thesis = "For:\nN1 (today): Company sales boom\nAgainst:\nN2 (today): Company profit sags"
     asked = {Role.TRADER: "outlook", Role.SAFE_REVIEWER: "approval", Role.FUND_MANAGER: "approval"}
-    assert all(thesis in steps_of(decision, role, task)[0].prompt for role, task in asked.items())
+    assert all(thesis in steps_of(decision, role, task)[-1].prompt for role, task in asked.items())
 
 
 def test_they_hear_when_results_are_due(planted):

@@ -29,7 +29,7 @@ def test_a_trader_who_gives_way_wins_the_second_round(view, concession, size, sa
 def test_from_the_second_round_reviewers_hear_each_other_and_the_defence(view, settings, objection, defence):
     decision = run(view, settings, approval=approves_only_less, concession=0.2)
     assert (decision.outcome, decision.order) == (Outcome.NO_CONSENSUS, None)
-    first, _, second = (step.prompt for step in steps_of(decision, Role.SAFE_REVIEWER, "approval"))
+    _, first, _, second = (step.prompt for step in steps_of(decision, Role.SAFE_REVIEWER, "approval"))
     assert f"Risky reviewer: {objection}" in second and f"Trader: {defence}" in second
     assert "reviewer:" not in first and "Safe reviewer:" not in second
 

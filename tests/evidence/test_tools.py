@@ -94,6 +94,12 @@ def test_the_first_facts_that_fit_are_kept_and_at_least_one():
     assert (within(facts, 29), within(facts, 1)) == (facts[:2], facts[:1])
 
 
+@pytest.mark.parametrize("more", [(-2.3,), (float("nan"),), (0.5, -1)])
+def test_a_strength_or_weight_out_of_range_is_refused_with_its_range(more):
+    with pytest.raises(BadInputError, match="strength from -1 to 1"):
+        facts_of("X", [("Up.", {}, *more)])
+
+
 def test_an_undefined_figure_is_left_out():
     [fact] = facts_of("X", [("Up.", {"a": 1 / 3, "b": None, "c": float("nan"), "d": "text"})])
     assert fact == Fact(id="X1", text="Up.", figures={"a": 0.333333, "d": "text"})

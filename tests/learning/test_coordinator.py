@@ -134,8 +134,8 @@ def test_no_price_after_the_window_reaches_the_policy_and_using_it_costs_no_new_
 def test_standing_aside_pays_for_no_trader():
     market, window, _ = stormy_market(0, 4)
     decision = scripted_desk().deliberate(views_of(market, window), SETTINGS)[0]
-    # The trader's outlook and four terms, and the manager's approval.
-    assert decision.nominal_tokens - tokens_to_verdict(decision) == 6 * 20
+    # The trader's outlook and four terms, and the manager's approval without and with the thesis.
+    assert decision.nominal_tokens - tokens_to_verdict(decision) == 7 * 20
 
 
 def test_only_a_clear_gain_or_loss_changes_a_weight():

@@ -93,5 +93,4 @@ def review_pairs() -> Iterator[Pair]:
         trade = Proposal(Side.LONG, size, False, stop, stop, horizon=3, trailing=False).in_words()
         calm = lines(outlook_in_words(0.8), "Volatility is normal.", "All limits pass.", trade)
         wild = lines(outlook_in_words(0.55), "Volatility is high.", "Limits flag volatility.", trade)
-        thesis = lines("For:", dated_lines(reports(0, 0)))
-        yield Pair((lines(thesis, calm),), (lines(thesis, wild),))
+        yield Pair((calm,), (wild,))

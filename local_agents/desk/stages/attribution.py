@@ -66,7 +66,7 @@ def drivers_of(effects: Effects, facts: Mapping[str, Fact]) -> tuple[Driver, ...
 
 def reason_of(lean: float, drivers: Sequence[Driver]) -> str:
     shown = [each for each in drivers[:_IN_A_REASON] if abs(each.effect) >= _LEAST_SHOWN]
-    moves = [f'{each.effect:+.2f} {each.id} "{each.text}"' for each in shown]
+    moves = [f'{each.effect:+.2f} {each.id} "{each.text.removesuffix(".")}"' for each in shown]
     if abs(rest := lean - 0.5 - sum(each.effect for each in shown)) >= _LEAST_SHOWN and shown:
         moves.append(f"{rest:+.2f} all other facts")
     return f"The lean is {lean:.2f}" + (f", moved from 0.50 by: {'; '.join(moves)}." if moves else ".")

@@ -69,15 +69,21 @@ class Debate(Keyed):
         found = {config: shortlist(side, table, others) for config, side in sides.items()}
         if not table or (history.rounds and not any(found.values())):
             return None
-        speakers = [config for config in sides if found[config] or not history.rounds]
+        # With nothing weighty to open with, a side names its best fact, which adds nothing to the table.
+        best = {
+            config: max([*table, *others], key=lambda fact: fact.pull * sides[config]) for config in sides
+        }
+        opening = {config: [fact] for config, fact in best.items() if fact.pull * sides[config] > 0}
+        offered = {config: found[config] or opening.get(config, []) * (round_ == 1) for config in sides}
+        speakers = [config for config in sides if offered[config]]
         prose = {config: await writes_prose(transcript, config) for config in speakers}
 
         def argue(config: RoleConfig) -> Awaitable[Statement]:
-            # With nothing new to open with, a side makes the most of what is on the table.
-            offered = found[config] or [max(table, key=lambda fact: fact.pull * sides[config])]
-            news = found[config] and f"Not yet heard:\n{dated_lines(found[config])}"
-            claims = list(allowed_claims(sides[config], table, offered))
-            shown = lines(debate_text(table, history.claims), news or "")
+            unheard = [fact for fact in offered[config] if fact not in table]
+            claims = list(allowed_claims(sides[config], table, offered[config]))
+            shown = lines(
+                debate_text(table, history.claims), "Not yet heard:" * bool(unheard), dated_lines(unheard)
+            )
             task = "answer" if history.rounds else "case"
             return transcript.claim(config, task, shown, claims, round_, prose[config])
 
@@ -85,9 +91,10 @@ class Debate(Keyed):
         made = [
             (config.role, claim) for config, its in zip(speakers, said, strict=True) for claim in its.claims
         ]
-        brought = {claim.fact for _, claim in made}
+        brought = {claim.fact for _, claim in made} & {fact.id for own in found.values() for fact in own}
         new = [fact for fact in others if fact.id in brought]
-        claims = tuple(dict.fromkeys([*history.claims, *made]))
+        heard = brought | {fact.id for fact in table}
+        claims = tuple(dict.fromkeys([*history.claims, *(each for each in made if each[1].fact in heard)]))
         left = tuple(fact for fact in others if fact.id not in brought)
         history = replace(history, table=(*table, *new), others=left, claims=claims, rounds=round_)
         return await self._judge(transcript, history)

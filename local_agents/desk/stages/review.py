@@ -102,29 +102,8 @@ class Review(Keyed):
         history = replace(history, rounds=(round_ := history.rounds + 1), findings={**history.findings})
         shown = {each: await self._prepare(transcript, each, history) for each in self.reviewers}
         heard = {each: _heard_by(each, history.said) for each in self.reviewers}
-        ids = {each: thesis.ids if await reasons(transcript, each) else None for each in self.reviewers}
-
-        async def approve(*, hearing: bool) -> list[float]:
-            asked = (
-                transcript.weigh(
-                    each,
-                    "approval",
-                    lines(thesis.text, shown[each]),
-                    ids[each],
-                    round_,
-                    heard[each] * hearing,
-                )
-                for each in self.reviewers
-            )
-            return [answer.probability for answer in await together(asked)]
-
-        approvals = await approve(hearing=False)
-        if history.said:
-            # Others' words move an approval and do not replace it: they swing a small model wildly.
-            approvals = [
-                own + self.settings.hearing_weight * (after - own)
-                for own, after in zip(approvals, await approve(hearing=True), strict=True)
-            ]
+        asked = {each: (shown[each], heard[each]) for each in self.reviewers}
+        approvals = await _approvals(transcript, asked, thesis, self.settings.hearing_weight, round_)
         if fmean(approvals, self.weights) >= self.settings.consensus:
             return replace(history, approved=True)
 
@@ -188,6 +167,28 @@ class Review(Keyed):
         return replace(history, said={**history.said, self.trader.role: answer})
 
 
+async def _approvals(
+    transcript: Transcript,
+    asked: Mapping[RoleConfig, tuple[str, str]],
+    thesis: Thesis,
+    hearing_weight: float,
+    round_: int,
+) -> list[float]:
+    """`asked` has what each role is shown of the trade, and what it has heard others say.
+
+    Other words swing a small model wildly, so they move its approval of the bare trade and do not replace it.
+    That holds for the thesis too, unless the role reasons.
+    """
+    ids = {each: thesis.ids if await reasons(transcript, each) else None for each in asked}
+    calls = {}
+    for each, (shown, heard) in asked.items():
+        contexts = dict.fromkeys(["" if ids[each] is None else thesis.text, lines(heard, thesis.text)])
+        calls[each] = [transcript.weigh(each, "approval", shown, ids[each], round_, own) for own in contexts]
+    answers = iter(await together(chain(*calls.values())))
+    scores = ([next(answers).probability for _ in own] for own in calls.values())
+    return [own[0] + hearing_weight * (own[-1] - own[0]) for own in scores]
+
+
 def _heard_by(reviewer: RoleConfig, said: Mapping[str, str]) -> str:
     return lines(*(f"{label(role).capitalize()}: {said[role]}" for role in said if role != reviewer.role))
 
@@ -203,17 +204,18 @@ async def _wishes(transcript: Transcript, reviewer: RoleConfig, shown: str, roun
 @dataclass(frozen=True)
 class Manager(Keyed):
     config: RoleConfig
+    hearing_weight: float
 
     @remembered_stage
     async def sign_off(
         self, transcript: Transcript, history: ProposalHistory, thesis: Thesis
     ) -> tuple[Revision | None, str]:
         """What it approves, or else why it does not. It may halve the size as it approves."""
-        manager, shown = self.config, lines(thesis.text, history.in_words())
-        ids = thesis.ids if await reasons(transcript, manager) else None
-        approval = (await transcript.weigh(manager, "approval", shown, ids)).probability
+        manager, asked = self.config, {self.config: (history.in_words(), "")}
+        (approval,) = await _approvals(transcript, asked, thesis, self.hearing_weight, round_=0)
         rejects, halves = approval < _MANAGER_REJECTS_BELOW, approval < _MANAGER_HALVES_BELOW
-        if ids is None and await writes_prose(transcript, manager):
+        if await writes_prose(transcript, manager) and not await reasons(transcript, manager):
+            shown = lines(thesis.text, history.in_words())
             await transcript.say(
                 manager, "reject" if rejects else "halve" if halves else "approve", shown, thesis.ids
             )

@@ -3,6 +3,7 @@
 A few slight facts among weighty ones are enough to mislead a model that reasons, so they are kept out.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from local_agents.desk.statements import Claim, ClaimKind
@@ -13,6 +14,8 @@ _SHORTLIST = 3
 _LEADING, _WORTH_A_WORD = 0.35, 0.2  # of the weightiest fact
 _ARGUABLE = 0.2  # the strength from which a fact is worth arguing against
 _TARGETS = 2
+_RIVAL = re.compile(r"\b(?:rival|competitor|peer|supplier|partner)s?\b", re.IGNORECASE)
+_ANOTHER_NAME = re.compile(r"(?!Company\b)[A-Z][a-z]{2}")
 
 
 def leading_facts(facts: Iterable[Fact], tokens: int) -> list[Fact]:
@@ -30,16 +33,14 @@ def shortlist(side: int, table: Sequence[Fact], others: Sequence[Fact]) -> list[
     """The strongest of `others` for the side, and any that follow up a story which speaks against it."""
     opposing = [fact for fact in table if fact.pull * side < 0 and fact.is_quoted]
     akin = related([fact.text for fact in opposing], [fact.text for fact in others])
-    worth = {
-        fact.id: max(
-            [fact.pull * side, *(abs(opposing[at].pull) for at in own if _follows(fact, opposing[at]))]
-        )
+    sequels = {
+        fact.id
         for fact, own in zip(others, akin, strict=True)
+        if any(_follows(fact, opposing[at]) for at in own)
     }
     least = least_pull(table)
-    return sorted((fact for fact in others if worth[fact.id] > least), key=lambda fact: -worth[fact.id])[
-        :_SHORTLIST
-    ]
+    found = (fact for fact in others if fact.id in sequels or fact.pull * side > least)
+    return sorted(found, key=lambda fact: (fact.id not in sequels, -fact.pull * side))[:_SHORTLIST]
 
 
 def allowed_claims(side: int, table: Sequence[Fact], offered: Sequence[Fact]) -> Iterator[Claim]:
@@ -67,8 +68,8 @@ def _heft(fact: Fact) -> float:
 
 
 def _names_another(fact: Fact) -> bool:
-    words = fact.text.partition(". ")[0].replace("Company", "").split()
-    return fact.is_quoted and any(not word.islower() and word[0].isalpha() for word in words)
+    """A story that opens with the company is its own, unless it goes on to a rival."""
+    return fact.is_quoted and bool(_RIVAL.search(fact.text) or _ANOTHER_NAME.match(fact.text))
 
 
 def _follows(fact: Fact, earlier: Fact) -> bool:

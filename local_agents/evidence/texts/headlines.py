@@ -32,13 +32,17 @@ def headlines(
     window = text_window(view, Kind.NEWS, days := max(options.news_days, _LOOK_BACK_DAYS[look_back]))
     texts, publishers = window.rows["text"].tolist(), window.rows["publisher"].tolist()
     identity, longer = Identity.of(view, options), text_window(view, Kind.NEWS, days + _FORECAST_DAYS)
-    return window.evidence(
+    evidence = window.evidence(
         "N",
         _quotes_in(window, identity, options.mask_identity),
         options,
         lambda at: {"headline": plain(texts[at]), "publisher": plain(publishers[at])},
         Surprises(_quotes_in(longer, identity, options.mask_identity)).revised,
     )
+    if not (evidence.facts and identity.guessed):
+        return evidence
+    found = f"The name {' or '.join(identity.guessed)} was found in the headlines; desk.aliases adds others."
+    return evidence.model_copy(update={"note": f"{evidence.note} {found}".strip()})
 
 
 def as_stories(texts: Sequence[str], names: Sequence[str], *, mask: bool) -> list[Fact]:
@@ -47,7 +51,7 @@ def as_stories(texts: Sequence[str], names: Sequence[str], *, mask: bool) -> lis
         Quote.of(plain(text), _named(name), mask=mask, longest=LONGEST_HEADLINE)
         for text, name in zip(texts, names, strict=True)
     ]
-    usual = usual_language([each.language for each in quotes])
+    usual = usual_language([each.languages for each in quotes])
     return list(
         facts_of(
             "N",

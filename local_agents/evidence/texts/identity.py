@@ -38,12 +38,15 @@ def listed_names() -> dict[str, list[str]]:
 
 
 class Identity:
-    """A ticker and its company's names: the built-in ones, the user's, and those `found` in its data."""
+    """A ticker and its company's names: the built-in ones, the user's, its profile's and any `guessed`."""
 
-    def __init__(self, ticker: str, aliases: Mapping[str, Sequence[str]], *found: str) -> None:
+    def __init__(
+        self, ticker: str, aliases: Mapping[str, Sequence[str]], profile_name: str = "", *guessed: str
+    ) -> None:
         own = [name for key, names in aliases.items() if key.upper() == ticker for name in names]
         listed = [name.strip() for name in (*listed_names().get(ticker, ()), *own)]
-        filed = [_AROUND_A_NAME.sub("", name.strip()) for name in found]
+        filed = [_AROUND_A_NAME.sub("", name.strip()) for name in (profile_name, *guessed)]
+        self.guessed = [name for name in filed[1:] if name and name not in (*listed, filed[0])]
         self.names = [name for name in dict.fromkeys([*listed, *filed]) if _spelling(name)]
         names = [
             # A filed name may be a common word, as Target and Gap are, so it needs a capital.
@@ -85,7 +88,7 @@ def _identity(
 @lru_cache(maxsize=8)  # several tools read one view in a row
 def _names_found(view: MarketView) -> tuple[str, ...]:
     """In its profile and its headlines, which often use a shorter name than filings do."""
-    filed = (str(profile["name"]),) if (profile := view.profile()) else ()
+    filed = (str(profile["name"]) if (profile := view.profile()) else "",)
     if view.ticker in listed_names():
         return filed
     headlines = view.news(view.at - _NAMED_WITHIN)["text"].iloc[-_NAMING_HEADLINES:].tolist()

@@ -12,24 +12,27 @@ LANGUAGES = {
     **{"hu": "Hungarian", "id": "Indonesian", "it": "Italian", "ja": "Japanese", "ko": "Korean"},
     **{"nl": "Dutch", "no": "Norwegian", "pl": "Polish", "pt": "Portuguese", "ro": "Romanian"},
     **{"ru": "Russian", "sv": "Swedish", "th": "Thai", "tr": "Turkish", "uk": "Ukrainian"},
-    **{"vi": "Vietnamese", "zh": "Chinese"},
+    **{"vi": "Vietnamese", "zh": "Chinese", "bn": "Bengali", "ka": "Georgian", "ta": "Tamil"},
 }
+_FIRST_OTHER_SCRIPT = "\u0370"
 _CLEAR = 13  # in log-likelihood. Names alone take about one English headline in a thousand past it
 
 
-def language_of(text: str) -> str | None:
-    """None where the text is too short to tell."""
+def likely_languages(text: str) -> tuple[str, ...]:
+    """The likeliest first. A short text has several."""
     ranked = _identifier().rank(text.lower())
-    best, score = ranked[0]
-    runner_up = ranked[1][1] if best == ENGLISH else dict(ranked)[ENGLISH]
-    return str(best) if score - runner_up >= _CLEAR else None
+    letters = [each for each in text if each.isalpha()]
+    is_latin = 2 * sum(each < _FIRST_OTHER_SCRIPT for each in letters) >= len(letters)
+    ranked = [(code, score) for code, score in ranked if is_latin or code != ENGLISH]
+    return tuple(code for code, score in ranked if ranked[0][1] - score < _CLEAR)
 
 
-def usual_language(found: Sequence[str | None]) -> str:
-    """What texts that are too short to tell are taken for: that of most of their feed, else English."""
-    counts = Counter(each for each in found if each)
-    commonest, count = counts.most_common(1)[0] if counts else (ENGLISH, 0)
-    return commonest if count > len(found) / 2 else ENGLISH
+def usual_language(feed: Sequence[Sequence[str]]) -> str:
+    """What a text is taken for if it could be: that of a feed which is clearly foreign, else English."""
+    foreign = [likely for likely in feed if likely[0] != ENGLISH]
+    counts = Counter(code for likely in foreign for code in likely)
+    counts.update(certain := [likely[0] for likely in foreign if ENGLISH not in likely])
+    return counts.most_common(1)[0][0] if 2 * len(foreign) > len(feed) <= 4 * len(certain) else ENGLISH
 
 
 @cache

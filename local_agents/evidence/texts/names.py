@@ -14,7 +14,7 @@ _CHARACTER = re.compile(f"[{UNSPACED}]")
 _NO_NAME = re.compile(
     r"a|an|the|and|&|of|to|in|on|for|with|at|by|as|is|are|it|its|this|these|that|why|what|how|here|will|can|new"
     r"|from|after|should|you|buy|sell|stocks?|shares?|markets?|earnings|dividends?|sales|profits?|results|news"
-    r"|revenues?|analysts?|investors?|company|today|top|best|big|dow|nasdaq|wall|street|us|usd|u\.s|q[1-4]|\d+",
+    r"|revenues?|analysts?|investors?|company|today|top|best|big|dow|nasdaq|wall|street|us|usd|fed|ecb|china|oil|gold|u\.s|q[1-4]|\d+",
     re.IGNORECASE,
 )
 _USUAL_SHARE, _SPELT_SHARE = 0.35, 0.05  # of the headlines, for any phrase and for one that spells the ticker
@@ -36,13 +36,13 @@ def names_in(headlines: Sequence[str], symbol: str) -> tuple[str, ...]:
         if count > 1 and (len(phrase) > 1 or lower_case[phrase[0].lower()] < count / 10)
     }
     full = _grown(tagged, 1)
-    # Many words spell two letters, so those must agree with the full name where there is one.
+    # Many words spell a symbol, so one must agree with the full name, or be far more usual than it.
     spelt = {
         phrase: count
         for phrase, count in proper.items()
-        if _spells(phrase, symbol) and (len(symbol) > 2 or not full or _holds(full, phrase))
+        if _spells(phrase, symbol) and (not full or _holds(full, phrase) or count > 2 * counts[full])
     }
-    found = [full, _grown(spelt, len(read) * _SPELT_SHARE)]
+    found = [full, _grown(spelt, max(len(read) * _SPELT_SHARE, 2 if full else 3))]
     if len(symbol) > 2:
         found += [each[:1] for each in found if _spells(each[:1], symbol) and each[:1] in proper]
     if not any(found) and sum(symbol in text for text in headlines) < len(read) * _USUAL_SHARE / 2:

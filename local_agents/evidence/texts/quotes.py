@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from math import prod
 
 from local_agents.evidence.texts.identity import Identity
-from local_agents.evidence.texts.language import ENGLISH, language_of
+from local_agents.evidence.texts.language import ENGLISH, likely_languages
 from local_agents.evidence.texts.mood import mood
 from local_agents.evidence.texts.names import UNSPACED
 from local_agents.evidence.texts.orders import gives_orders
@@ -17,7 +17,7 @@ REMEMBERED = 1 << 15  # windows overlap, so most texts have been seen before
 _LONGEST_READ = 1000
 _MARKUP = re.compile(r"</?(?:a|b|br|div|em|font|i|img|p|span|strong)\b[^<>]*>", re.IGNORECASE)
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{UNSPACED}]|[^\W{UNSPACED}]+")
-_FILLER = re.compile(r"a|an|and|are|as|at|by|for|from|in|is|it|its|of|on|s|the|to|with|company")
+_FILLER = re.compile(r"a|an|and|are|as|at|by|for|from|in|is|it|its|of|on|s|the|to|with")
 _MUSING = re.compile(r"\?|^(?:\w+ )?\d+ .*\b(?:stocks|reasons|things)\b", re.IGNORECASE)
 _LIST = re.compile(r"[A-Z][\w.'&-]*, (?:[A-Z][\w.'&-]* ?){1,3}(?:,| [Aa]nd\b)")
 _LEADING_CHARACTERS = 12
@@ -36,14 +36,18 @@ class Quote:
     named: bool
     weight: float
     words: frozenset[str]
+    order: tuple[str, ...]  # of the words, and of the company among them
     mood: int
-    language: str | None
+    languages: tuple[str, ...]
     gives_orders: bool
 
     @classmethod
     def of(cls, line: str, identity: Identity, *, mask: bool, longest: int, is_post: bool = False) -> "Quote":
         masked, place = identity.mask(line), identity.first_mention(line)
-        words = _WORD.findall(masked.casefold())
+        words = (
+            word.removesuffix("s") for word in _WORD.findall(masked.casefold()) if not _FILLER.fullmatch(word)
+        )
+        order = tuple(dict.fromkeys(words))
         signs = (
             (place is not None and place > _LEADING_CHARACTERS, 0.7),
             (not ABOUT_THE_BUSINESS.search(line), 0.7),
@@ -54,15 +58,16 @@ class Quote:
             text=shortened(masked if mask else line, longest),
             named=place is not None,
             weight=prod(factor for applies, factor in signs if applies),
-            words=frozenset(word.removesuffix("s") for word in words if not _FILLER.fullmatch(word)),
+            words=frozenset(order) - {"company"},
+            order=order,
             mood=mood(line),
-            language=language_of(masked.replace("Company", "").replace("[date]", "")),
+            languages=likely_languages(masked.replace("Company", "").replace("[date]", "")),
             gives_orders=gives_orders(masked, is_post=is_post),
         )
 
     def figures(self, tellings: int, usual_language: str) -> dict[str, float | str]:
         """What marks a fact as a story, and as one that not every model can read."""
-        language = self.language or usual_language
+        language = next(each for each in (usual_language, ENGLISH, *self.languages) if each in self.languages)
         return {"tellings": tellings} | ({} if language == ENGLISH else {"language": language})
 
 

@@ -56,6 +56,9 @@ def _retells(one: Quote, other: Quote) -> bool:
         return False
     if any(map(_DENIAL.fullmatch, added | dropped)):
         return False
+    shared = set(one.order) & set(other.order)
+    if [word for word in one.order if word in shared] != [word for word in other.order if word in shared]:
+        return False  # as "from sell to buy" and "from buy to sell"
     # One swapped word may be "rejects" for "approves". In an unspaced script a word is a few characters.
     swapped = len(added) == len(dropped) == 1
     return not swapped and not any(

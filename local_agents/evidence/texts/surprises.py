@@ -39,7 +39,32 @@ _FORECAST = re.compile(
     r"|analysts?|brokers?|preview|ahead of)\b",
     re.IGNORECASE,
 )
-_COMPARED = re.compile(r"\b(?:beats?|tops?|miss(?:es)?|lags?|above|below|short of)\b", re.IGNORECASE)
+# A headline that makes its own comparison, or that doubts its figure.
+_UNUSABLE = re.compile(
+    r"\b(?:beat\w*|top(?:s|ped|ping)|miss(?:es|ed|ing)?|lag(?:s|ged)?|exceed\w*|above|below|short of"
+    r"|den(?:y|ies|ied)|rumou?r\w*|false|not)\b",
+    re.IGNORECASE,
+)
+# What stands before an amount that is negative, or that is a change and not a level.
+_NO_LEVEL = re.compile(
+    r"(?:[-\u2212(]|\b(?:minus|negative|by|up|down|extra|another|add\w*|gain\w*|lose|loses|cuts?|ris\w+|rose"
+    r"|fall\w*|fell|drops?|jumps?|grows?|climbs?) )$",
+    re.IGNORECASE,
+)
+_PERIODS = {
+    re.compile(rf"\b(?:{names})\b", re.IGNORECASE)
+    for names in (
+        *(f"q{n}|{word}.quarter" for n, word in enumerate(("first", "second", "third", "fourth"), start=1)),
+        "annual|yearly|full.year",
+        "half.year|(?:first|second).half|h[12]",
+    )
+}
+# Before a measure, any other word names a part of the business, as in "phone revenue".
+_WHOLE = re.compile(
+    r"|company('s)?|\w*(?:s|ed|ing|ly)|[^a-z].*|an?|the|of|in|on|for|to|with|and|as|net|total|group|annual|overall"
+    r"|record|strong|weak|\w+er|\w+est|q[1-4]|\w+.(?:year|half)|million|billion|report|post|expect|see|forecast"
+    r"|predict|show|book|make|put|project|estimate|say|announce|reveal|take|log"
+)
 _FARTHEST = 1.6  # beyond this ratio, one is for a year and one for a quarter, or they are different things
 _CLEAR_SURPRISE = 0.05
 _RESULT_WEIGHT, _SPENT_FORECAST_WEIGHT = 2.0, 0.1
@@ -47,10 +72,16 @@ _RESULT_WEIGHT, _SPENT_FORECAST_WEIGHT = 2.0, 0.1
 
 class _Stated(NamedTuple):
     measure: int
+    part: str
     currency: str
     value: float
     words: str
     is_forecast: bool
+    periods: frozenset[re.Pattern[str]]
+
+    def answers(self, forecast: "_Stated") -> bool:
+        same_period = self.periods == forecast.periods or not (self.periods and forecast.periods)
+        return same_period and 1 / _FARTHEST <= self.value / forecast.value <= _FARTHEST
 
 
 class Surprises:
@@ -59,18 +90,18 @@ class Surprises:
     def __init__(self, quotes: Iterable[Quote | None]) -> None:
         self._results: dict[str, tuple[_Stated, _Stated]] = {}
         self._spent: set[str] = set()
-        awaited: dict[tuple[int, str], tuple[str, _Stated]] = {}
+        awaited: dict[tuple[int, str, str], tuple[str, _Stated]] = {}
         for quote in quotes:
             if not (quote and quote.named and not quote.gives_orders and (stated := _stated(quote.text))):
                 continue
             if stated.is_forecast:
-                awaited[stated[:2]] = quote.text, stated
-            elif stated[:2] in awaited:
-                text, forecast = awaited[stated[:2]]
-                if 1 / _FARTHEST <= stated.value / forecast.value <= _FARTHEST:
+                awaited[stated[:3]] = quote.text, stated
+            elif stated[:3] in awaited:
+                text, forecast = awaited[stated[:3]]
+                if stated.answers(forecast):
                     self._results[quote.text] = stated, forecast
                     self._spent.add(text)
-                    del awaited[stated[:2]]
+                    del awaited[stated[:3]]
 
     def revised(self, quote: Quote, finding: Finding) -> Finding:
         if quote.text in self._spent:
@@ -90,17 +121,29 @@ class Surprises:
 
 @lru_cache(maxsize=REMEMBERED)
 def _stated(text: str) -> _Stated | None:
-    """For a headline with one amount, which it does not itself compare with another."""
-    amounts = [each for each in _FIGURE.finditer(text) if each["currency"] or each["scale"]]
-    if len(amounts) != 1 or _COMPARED.search(text):
+    """For a headline with one plain amount. In any doubt it gives none, and a model reads the headline."""
+    text = re.sub(r"(?i)\bcosts? of (?:sales|goods|revenue)", "costs", text.replace("\u2019", "'"))
+    # A bare letter is a scale only after a currency: 3M is a company.
+    amounts = [each for each in _FIGURE.finditer(text) if each["currency"] or len(each["scale"] or "") > 1]
+    if len(amounts) != 1 or _UNUSABLE.search(text) or _NO_LEVEL.search(text[: amounts[0].start()]):
         return None
     (amount,) = amounts
     named = [
-        (min(abs(found.end() - amount.start()), abs(found.start() - amount.end())), measure)
+        (min(abs(found.end() - amount.start()), abs(found.start() - amount.end())), measure, found.start())
         for measure, (names, _) in enumerate(_MEASURES)
         for found in names.finditer(text)
     ]
     value = float(amount["number"].replace(",", "")) * _SCALES.get((amount["scale"] or " ")[0].lower(), 1)
     if not named or not value:
         return None
-    return _Stated(min(named)[1], amount["currency"] or "", value, amount[0], bool(_FORECAST.search(text)))
+    _, measure, start = min(named)
+    before = text[:start].rstrip().rpartition(" ")[2].casefold()
+    return _Stated(
+        measure=measure,
+        part="" if _WHOLE.fullmatch(before) or not before[-1].isalpha() else before,
+        currency=amount["currency"] or "",
+        value=value,
+        words=amount[0],
+        is_forecast=bool(_FORECAST.search(text)),
+        periods=frozenset(each for each in _PERIODS if each.search(text)),
+    )

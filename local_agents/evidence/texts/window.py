@@ -50,7 +50,7 @@ class TextWindow:
     ) -> Evidence:
         """`quotes` has one for each row, or None to pass over it. `figures` is given a row's position."""
         heard = [each if each and not each.gives_orders else None for each in quotes]
-        usual = usual_language([each.language for each in heard if each])
+        usual = usual_language([each.languages for each in heard if each])
         unnamed = _UNNAMED if any(each and each.named for each in heard) else 1.0
         stories = []
         for tellings in stories_of(heard):
@@ -70,8 +70,10 @@ class TextWindow:
             )
             findings.append(revised(quote, finding))
         notes = [self.note]
-        if orders := sum(bool(each and each.gives_orders) for each in quotes):
-            notes.append(f"Left out for giving orders: {orders} of the {self._noun}.")
+        if orders := [each.text for each in quotes if each and each.gives_orders]:
+            notes.append(
+                f'Left out for giving orders: {len(orders)} of the {self._noun}, the last "{orders[-1]}".'
+            )
         elif quotes and not stories:
             notes.append(f"The recent {self._noun} are all reposts, spam or empty.")
         return Evidence(
