@@ -21,6 +21,7 @@ from local_agents.desk.stages.memory import hit_rates, precedents, recall
 from local_agents.desk.stages.prompt_text import dated_lines
 from local_agents.desk.stages.review import HardLimits, Manager, ProposalHistory, Review
 from local_agents.desk.stages.skim import unreadable
+from local_agents.desk.stages.stakes import say_of
 from local_agents.desk.stages.trader import Signal, TradeIdea, Trader, plain_idea
 from local_agents.desk.transcript import Transcript
 from local_agents.evidence.facts import Evidence, Fact, within
@@ -32,7 +33,6 @@ from local_agents.risk.order import Order, Side
 _FLAT = Order(side=Side.FLAT, size=0)
 _NO_DATA = "No analyst has data, so there is nothing to debate."
 _UNREADABLE = "No analyst has data that its model can read. Use a larger model, or set analysts.languages."
-_JUDGE_WEIGHTS = {True: 0.7, False: 0.1}  # by whether it reasons: only then can it overturn a clear vote
 _ENOUGH_SUPPORT = 0.15  # a little under what prices alone give
 _NO_APPROVAL = "The risk review ended without consensus."
 
@@ -219,7 +219,7 @@ class _DecisionRun:
             if history is None:
                 self._notes.append("Neither side had a new fact, so the debate ended.")
                 continue
-            weight = _JUDGE_WEIGHTS[history.reasoned] if rules.judge_weight is None else rules.judge_weight
+            weight = say_of(history.stakes) if rules.judge_weight is None else rules.judge_weight
             parts = [(1 - weight, self._leans.effects[0]), (weight, history.effects or {})]
             self._leans.add(attribution.blended(parts), heard=history.table)
 

@@ -84,7 +84,7 @@ class DebateSettings(Frozen):
         default=None,
         ge=0,
         le=1,
-        description="the facilitator's share of the lean: 0.7 if it reasons, else 0.1",
+        description="the facilitator's share of the lean: 0.1, or up to 0.7 if it reasons on grave facts",
     )
     on_deadlock: Literal["no_consensus", "vote"] = Field(
         default="no_consensus", description="`vote` acts on the analysts' view"

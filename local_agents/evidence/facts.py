@@ -56,6 +56,10 @@ class Fact:
         """Whether it is a headline or a post."""
         return "tellings" in self.figures
 
+    def follows(self, other: "Fact") -> bool:
+        """Whether both are stories, and this is the later."""
+        return self.is_quoted and other.is_quoted and (self.age_days or 0) < (other.age_days or 0)
+
     def unfaded(self, ageing: float = 0.25) -> "Fact":
         """As if a story aged only so fast. For a reader that is told its age, and can allow for it."""
         return replace(self, weight=self.weight * float(self.figures.get("freshness", 1)) ** (ageing - 1))

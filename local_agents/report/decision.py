@@ -1,7 +1,7 @@
 """A decision's report: what each role read and said, in order, for the terminal and the HTML page."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, islice
 from typing import NamedTuple
@@ -20,6 +20,7 @@ SCALE = "Scores run from 0 to 1; a stance or a lean over 0.5 points up."
 _FIGURES_IN_SHORT = 4
 _SCALES = {"trillion": 1e12, "billion": 1e9, "million": 1e6}
 _FACTS_IN_SHORT = 8
+_LATER_STAGES = (Stage.TRADER, Stage.REVIEW)
 
 
 @dataclass(frozen=True)
@@ -71,14 +72,15 @@ def decision_report(decision: Decision, *, in_full: bool = False) -> Iterator[It
     for heading, group in groupby(later, key=partial(_heading, decision)):
         yield Item(heading, [*_stage(decision, list(group), in_full)])
     for role, evidence in decision.evidence.items():
-        if in_full and Stage.of(role) in (Stage.TRADER, Stage.REVIEW):
+        if in_full and Stage.of(role) in _LATER_STAGES:
             facts = (_fact(fact, in_full) for fact in evidence.facts)
             yield Item(f"Evidence of the {label(role)}", [*facts, *_sources(evidence)])
     yield from map(Item, decision.notes)
 
 
 def outcome_line(decision: Decision) -> str:
-    return f"Outcome: {decision.outcome}. {decision.reason}"
+    flat = " (flat: close any position)" if decision.order and decision.order.side is Side.FLAT else ""
+    return f"Outcome: {decision.outcome}{flat}. {decision.reason}"
 
 
 def order_text(decision: Decision) -> str:
@@ -238,7 +240,7 @@ def _heading(decision: Decision, step: Step) -> str:
 
 def _stage(decision: Decision, steps: Sequence[Step], in_full: bool) -> Iterator[Entry]:
     last = steps[-1]
-    for role in dict.fromkeys(step.role for step in steps if step.is_reading):
+    for role in dict.fromkeys(step.role for step in steps if step.task == "reading"):
         skimmed = decision.evidence.get(evidence_key(role, last.round), Evidence())
         yield Remark(f"the {label(role)} skims more stories")
         yield from (_fact(fact, in_full) for fact in skimmed.facts)
@@ -246,6 +248,8 @@ def _stage(decision: Decision, steps: Sequence[Step], in_full: bool) -> Iterator
     for number, step in enumerate(steps):
         if in_full or not step.is_reading:
             yield Said(step, _asked_again(step, steps[:number]))
+        if step.stage is Stage.DEBATE and isinstance(step.output, Statement) and not in_full:
+            yield from _put_forward(decision, step.output)
     if last.stage is Stage.DEBATE:
         if last.is_forecast and last.round < len(decision.leans):
             before, after = decision.leans[last.round - 1 : last.round + 1]
@@ -255,6 +259,13 @@ def _stage(decision: Decision, steps: Sequence[Step], in_full: bool) -> Iterator
     else:
         revised = (each for each in decision.revisions[1:] if each.round == last.round)
         yield from (_revision(each, all_limits=in_full) for each in revised)
+
+
+def _put_forward(decision: Decision, said: Statement) -> Iterator[Cited]:
+    """A debater's facts are mostly too light to be among the few that are shown for an analyst."""
+    gathered = (each for role, each in decision.evidence.items() if Stage.of(role) not in _LATER_STAGES)
+    facts = (fact for each in gathered for fact in each.facts if fact.id in said.cites)
+    return (replace(_fact(fact, in_full=False), figures="") for fact in facts)
 
 
 def _asked_again(step: Step, earlier: Sequence[Step]) -> str:

@@ -74,3 +74,13 @@ def test_they_hear_when_results_are_due(planted):
         for days in (30, 85)
     )
     assert ["Results are due within two weeks." in each for each in prompts] == [False, True]
+
+
+def test_the_report_quotes_what_a_debater_puts_forward_and_says_what_a_flat_order_does(planted):
+    stories = [(0, f"Quorvane Systems loses lot{n}") for n in range(12)] + [(3, "Quorvane Systems boom")]
+    decision = run(
+        news_view(planted, *stories), NEWS_ALONE, reading=by_words(0.2, boom=0.9), lean=0.2, outlook=0.2
+    )
+    analysts, debate = describe(decision).split("Debate, round 1")
+    assert "boom" not in analysts and "N13 0.90  Company boom" in debate
+    assert "Outcome: trade (flat: close any position)." in debate

@@ -1,7 +1,7 @@
 """One round of debate: bull and bear put forward what the vote passed over, and the facilitator judges."""
 
 from collections.abc import Awaitable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from local_agents.desk.decision import evidence_key
 from local_agents.desk.exam.skills import reasons, writes_prose
@@ -13,6 +13,7 @@ from local_agents.desk.stages.gathering import reserve
 from local_agents.desk.stages.prompt_text import dated_lines, debate_text, lines
 from local_agents.desk.stages.search import allowed_claims, leading_facts, least_pull, shortlist
 from local_agents.desk.stages.skim import skim, unreadable
+from local_agents.desk.stages.stakes import Stakes, citable, stakes_of
 from local_agents.desk.statements import Claim, Statement
 from local_agents.desk.transcript import Transcript, together
 from local_agents.evidence.facts import Evidence, Fact, Finding, facts_of
@@ -25,7 +26,7 @@ _SKIMMED_A_ROUND = 3  # of the stories in reserve
 class DebateHistory:
     """`table` is what the facilitator reads, and `others` all else that has been skimmed and can be read.
 
-    `effects` are those of the facilitator's last score, which it `reasoned` its way to or did not.
+    `effects` are those of the facilitator's last score. If it reasons, the table has its `stakes`.
     """
 
     table: tuple[Fact, ...]
@@ -33,7 +34,7 @@ class DebateHistory:
     claims: tuple[tuple[str, Claim], ...] = ()
     rounds: int = 0
     effects: attribution.Effects | None = None
-    reasoned: bool = False
+    stakes: Stakes = field(default_factory=dict)
 
     @classmethod
     def opening(cls, reports: Reports, precedents: tuple[str, ...], tokens: int) -> "DebateHistory":
@@ -97,15 +98,18 @@ class Debate(Keyed):
         claims = tuple(dict.fromkeys([*history.claims, *(each for each in made if each[1].fact in heard)]))
         left = tuple(fact for fact in others if fact.id not in brought)
         history = replace(history, table=(*table, *new), others=left, claims=claims, rounds=round_)
-        return await self._judge(transcript, history)
+        return await self._judge(transcript, reports, history)
 
-    async def _judge(self, transcript: Transcript, history: DebateHistory) -> DebateHistory:
+    async def _judge(self, transcript: Transcript, reports: Reports, history: DebateHistory) -> DebateHistory:
         """It reads quoted facts in order of time and checked claims, and never a debater's own words."""
-        reasoned = await reasons(transcript, self.facilitator)
-        ids = sorted(fact.id for fact in history.table) if reasoned else None
+        stakes, ids = dict(history.stakes), None
+        if await reasons(transcript, self.facilitator):
+            new = [fact for fact in history.table if fact.id not in stakes]
+            stakes |= await stakes_of(transcript, self.facilitator, reports, new, history.rounds)
+            ids = citable(history.table, stakes)
         shown = debate_text(history.table, history.claims)
         answer = await transcript.weigh(self.facilitator, "lean", shown, ids, history.rounds)
-        return replace(history, effects=attribution.of_answer(answer, history.table), reasoned=reasoned)
+        return replace(history, effects=attribution.of_answer(answer, history.table), stakes=stakes)
 
     async def _look_further(
         self, transcript: Transcript, view: MarketView, report: Report, round_: int, least: float

@@ -36,7 +36,7 @@ def shortlist(side: int, table: Sequence[Fact], others: Sequence[Fact]) -> list[
     sequels = {
         fact.id
         for fact, own in zip(others, akin, strict=True)
-        if any(_follows(fact, opposing[at]) for at in own)
+        if any(fact.follows(opposing[at]) for at in own)
     }
     least = least_pull(table)
     found = (fact for fact in others if fact.id in sequels or fact.pull * side > least)
@@ -52,10 +52,10 @@ def allowed_claims(side: int, table: Sequence[Fact], offered: Sequence[Fact]) ->
     for fact in offered:
         yield Claim(fact=fact.id, kind=ClaimKind.SUPPORTS)
         for target in opposing[:_TARGETS]:
-            answered = _follows(target, fact) and related([fact.text], [target.text])[0]
+            answered = target.follows(fact) and related([fact.text], [target.text])[0]
             if fact.weight > target.weight and not answered:
                 yield Claim(fact=fact.id, kind=ClaimKind.OUTWEIGHS, target=target.id)
-            if _follows(fact, target) and related([target.text], [fact.text], words=1)[0]:
+            if fact.follows(target) and related([target.text], [fact.text], words=1)[0]:
                 yield Claim(fact=fact.id, kind=ClaimKind.OVERTURNS, target=target.id)
     yield from (
         Claim(fact=fact.id, kind=ClaimKind.ELSEWHERE) for fact in opposing[:_TARGETS] if _names_another(fact)
@@ -70,7 +70,3 @@ def _heft(fact: Fact) -> float:
 def _names_another(fact: Fact) -> bool:
     """A story that opens with the company is its own, unless it goes on to a rival."""
     return fact.is_quoted and bool(_RIVAL.search(fact.text) or _ANOTHER_NAME.match(fact.text))
-
-
-def _follows(fact: Fact, earlier: Fact) -> bool:
-    return fact.is_quoted and earlier.is_quoted and (fact.age_days or 0) < (earlier.age_days or 0)
