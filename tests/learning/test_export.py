@@ -63,6 +63,9 @@ def test_a_decision_is_paired_with_the_total_return_from_the_next_open(cli, home
 
 
 def test_answers_can_be_kept_by_outcome_or_given_in_hindsight(cli, home, decided):
+    (home / "news.csv").write_text("date,headline\n2024-02-05,ACME cuts a product line")
+    cli("data import news.csv --kind news --ticker ACME")
+    cli(DECIDE)  # again, now that the bear has a fact
     kept = cli("export --keep right --json").json["examples"]
     assert "bull" in kept and "bear" not in kept
     assert {each["task"] for each in chat(home, "trader")} == {"outlook", "buy"}  # no price judges the terms
@@ -75,7 +78,7 @@ def test_answers_can_be_kept_by_outcome_or_given_in_hindsight(cli, home, decided
     assert cli("export --answers hindsight --horizon 4").status == 0
     assert answers(home, "trader", "outlook") == {"The outlook is negative"}
     assert answers(home, "fund_manager", "approval") == {"The risk is high"}
-    assert rows(home, "decisions")[0]["right"] is False
+    assert [row["right"] for row in rows(home, "decisions") if row["side"]] == [False]
 
 
 def test_only_matured_outcomes_are_written(cli, home, decided):

@@ -77,7 +77,7 @@ def test_posts_are_few_alike_and_follow_the_tone_with_noise():
 
 
 def test_the_other_kinds_are_drawn_without_regard_to_where_prices_go():
-    planted, none = (cached_market(signal, 0).other_kinds for signal in Signal)
+    planted, none = (cached_market(signal, 0).other_kinds for signal in (Signal.PLANTED, Signal.NONE))
     for kind, quoted in {
         "fundamentals": [],
         "macro": [],

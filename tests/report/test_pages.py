@@ -18,8 +18,14 @@ STUDY = """
 tickers = ["SIM-A"]
 sessions = 50
 folds = 2
-settings = {trader.horizon = 3, schedule.every = 3, review.consensus = 0, learning.rounds = 1}
 space = {debate.rounds = [0, 1], routing.debate = ["quick", "deep"]}
+
+[settings]
+trader.horizon = 3
+schedule.every = 3
+debate.consensus = 0.5
+review.consensus = 0
+learning.rounds = 1
 """
 
 

@@ -141,7 +141,9 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, name, text, cause):
 def decided(ticker, size=None, side=Side.LONG, closes=None, number=0, **terms):
     at = dt.datetime.combine(day(number), dt.time(21), dt.UTC)
     order = None if size is None else Order(side=side, size=size, **terms)
-    return SimpleNamespace(ticker=ticker, date=day(number), as_of=at, order=order, closes=closes)
+    return SimpleNamespace(
+        ticker=ticker, date=day(number), as_of=at, order=order, closes=closes, revisions=()
+    )
 
 
 def limits(**values):
