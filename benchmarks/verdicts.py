@@ -55,7 +55,7 @@ def main() -> None:
 
     found: dict[tuple[str, Signal], list[_Judged]] = {}
     with scripted_workspace() as workspace:
-        for signal in Signal:
+        for signal in (Signal.PLANTED, Signal.NONE):
             for seed in range(asked.seeds):
                 run = (workspace, simulate(signal, seed).market(), asked.search_days, asked.holdout_days)
                 judged = {"reader": _judge(_UNTUNED, *run), "always long": _judge(_ALWAYS_LONG, *run)}

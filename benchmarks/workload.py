@@ -31,7 +31,7 @@ Waves = list[list[Call]]
 
 _FILE = Path(__file__).with_name("workload.json.gz")
 _WAVES = TypeAdapter(Waves)
-_FACT, _FACTS_A_FILE = re.compile(r"^[A-Z]\d+: (.*)", re.MULTILINE), 80
+_FACT, _FACTS_A_FILE = re.compile(r"^[A-Z]\d+(?: \(.*?\))?: (.*)", re.MULTILINE), 80
 _ROLES = ("news analyst", "technical analyst", "bull", "bear", "facilitator", "trader", "reviewer", "manager")
 _TEN_WEEKS = Window(first=date(2024, 1, 2), last=date(2024, 3, 8))
 
