@@ -32,9 +32,11 @@ from local_agents.tune.definition import split_sessions
 
 _Judged = tuple[Verdict, int, float, float]
 _UNTUNED = with_values(Settings(), {"models.profile": "cpu"})
-# It says the same whatever it reads, so one analyst is enough.
+# Code gives the technical facts their direction, so the facilitator, who always says up, has the whole say.
 _ALWAYS_LONG = with_values(
-    _UNTUNED, {f"analysts.weights.{name}": 0 for name in ("fundamental", "news", "sentiment")}
+    _UNTUNED,
+    {f"analysts.weights.{name}": 0 for name in ("fundamental", "news", "sentiment")}
+    | {"debate.judge_weight": 1, "debate.min_rounds": 1, "reasoning.debate": "never"},
 )
 
 
