@@ -4,7 +4,8 @@ import logging
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -20,9 +21,23 @@ from local_agents.market.view import Market
 _log = logging.getLogger(__name__)
 
 
+class WallTime(NamedTuple):
+    """When something was computed, as opposed to the market days that it is about."""
+
+    started: datetime
+    ended: datetime
+
+    @classmethod
+    def since(cls, started: datetime) -> "WallTime":
+        return cls(started, datetime.now(UTC))
+
+
 @dataclass(frozen=True, eq=False)
 class Backtest:
-    """`outcomes` counts what the strategy decided, and `decisions` has the desk's records of that."""
+    """`outcomes` counts what the strategy decided, and `decisions` has the desk's records of that.
+
+    A walk forward is not `timed` itself: its folds are.
+    """
 
     window: Window
     simulation: Simulation
@@ -30,11 +45,16 @@ class Backtest:
     decisions: Sequence[Decision]
     joined_from: Sequence["Backtest"] = ()
     is_ranked: bool = False
+    timed: WallTime | None = None
 
     @property
     def folds(self) -> Sequence["Backtest"]:
         """The parts of a walk forward. Any other backtest is its own only fold."""
         return self.joined_from or [self]
+
+    @property
+    def wall_time(self) -> WallTime:
+        return self.timed or WallTime(self.folds[0].wall_time.started, self.folds[-1].wall_time.ended)
 
     @property
     def metrics(self) -> Metrics:
@@ -59,6 +79,7 @@ class Backtest:
 def backtest(
     strategy: Strategy, market: Market, window: Window, costs: CostSettings, account: AccountSettings
 ) -> Backtest:
+    started = datetime.now(UTC)
     market.require_explained(window.first, window.last)
     plan = strategy.plan(market, window)
     if "vectorbt" not in sys.modules:
@@ -71,7 +92,8 @@ def backtest(
     idle = _count_idle(_flat_orders(plan), market, simulation)
     counts[Outcome.TRADE] -= idle
     counts[Outcome.HOLD] += idle
-    return Backtest(window, simulation, counts, plan.decisions, is_ranked=plan.is_ranked)
+    timed = WallTime.since(started)
+    return Backtest(window, simulation, counts, plan.decisions, is_ranked=plan.is_ranked, timed=timed)
 
 
 def _flat_orders(plan: Plan) -> list[tuple[str, datetime]]:

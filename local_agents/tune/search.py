@@ -12,6 +12,7 @@ import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 from optuna.trial import FrozenTrial
+from pydantic_core import to_jsonable_python
 
 from local_agents.errors import BadInputError
 from local_agents.storage import Format, damaged, explained, locked, require_format
@@ -130,7 +131,8 @@ class _Database:
             return [Trial.model_validate(each.user_attrs["trial"]) for each in self._study.trials]
 
     def add(self, trial: Trial, definition: StudyDefinition) -> None:
-        frozen = _for_optuna(trial, definition, trial=trial.model_dump(mode="json"))
+        record = trial.model_dump(mode="json") | {"wall_time": to_jsonable_python(trial.wall_time)}
+        frozen = _for_optuna(trial, definition, trial=record)
         with explained(self._subject, _IF_DAMAGED):
             self._study.add_trial(frozen)
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 import optuna
+from pydantic import Field
 
 from local_agents.backtest.metrics import DRAWDOWN_FLOOR_PERCENT, Metrics, sharpe
-from local_agents.backtest.run import Backtest
+from local_agents.backtest.run import Backtest, WallTime
 from local_agents.config import Frozen
 from local_agents.desk.decision import Outcome
 from local_agents.tune.definition import Params, StudyDefinition
@@ -20,7 +21,10 @@ class TrialState(StrEnum):
 
 
 class Trial(Frozen):
-    """`violations` holds how far each constraint is exceeded: 0 or less is met. `returns` are daily."""
+    """`violations` holds how far each constraint is exceeded: 0 or less is met. `returns` are daily.
+
+    `wall_time` is no part of the result, so a dump leaves it out. Earlier releases did not store it.
+    """
 
     number: int
     params: Params
@@ -33,6 +37,7 @@ class Trial(Frozen):
     turnover: float
     exposure: float
     returns: tuple[float, ...]
+    wall_time: WallTime | None = Field(default=None, exclude=True)
 
     @property
     def state(self) -> TrialState:
@@ -79,6 +84,7 @@ def score_trial(
         turnover=simulation.turnover,
         exposure=simulation.exposure,
         returns=tuple(simulation.daily_returns),
+        wall_time=run.wall_time,
     )
 
 
