@@ -57,7 +57,7 @@ def add_command(
     parser = commands.add_parser(
         name, help=summary, description=summary, parents=[common_options()], allow_abbrev=False
     )
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=run, title=parser.prog.partition(" ")[2])
     return parser
 
 

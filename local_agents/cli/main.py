@@ -5,18 +5,23 @@ import logging
 import os
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from local_agents.cli.command import Context, Output, common_options, read_deferred
+from local_agents.cli.standard_error import StandardError
 from local_agents.errors import BadInputError, LocalAgentsError
+from local_agents.progress.reporting import under_way
+from local_agents.progress.work import Work
 from local_agents.report.terminal import inert, inert_json
 
 if TYPE_CHECKING:
     from local_agents.llm.opener import Opener
 
 _COMMANDS = "tune backtest signal decide repeat show export ask data models cache doctor mcp ui"
+_SERVERS = ("mcp", "ui")  # they have no end to approach
 _DONE, _FAILED, _BAD_INPUT, _INTERRUPTED = 0, 1, 2, 130
 
 
@@ -29,12 +34,14 @@ def main(
     # The common options are taken out first, so that they may stand anywhere on the line.
     options, rest = common_options().parse_known_args(arguments)
     command = _parser().parse_args(rest)
-    _log_to_standard_error()
+    handler = _log_to_standard_error()
     try:
-        read_deferred(command)
-        output: Output = command.run(command, _context(options, opener))
+        with _showing_progress(handler, command.title):
+            read_deferred(command)
+            output: Output = command.run(command, _context(options, opener))
         print(_as_json(output) if options.json else inert(output.text), flush=True)
-        output.afterwards()
+        with _showing_progress(handler, command.title):
+            output.afterwards()
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
@@ -84,13 +91,18 @@ def _as_json(output: Output) -> str:
     return inert_json(to_json(output.document, indent=2, inf_nan_mode="null").decode())
 
 
-class _StandardError(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + inert(record.getMessage()), file=sys.stderr, flush=True)
-
-
-def _log_to_standard_error() -> None:
-    logger = logging.getLogger("local_agents")
-    logger.handlers, logger.propagate = [_StandardError()], False
+def _log_to_standard_error() -> StandardError:
+    logger, handler = logging.getLogger("local_agents"), StandardError()
+    logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO)
+    return handler
+
+
+@contextmanager
+def _showing_progress(handler: StandardError, command: str) -> Iterator[None]:
+    """The command is itself a work, so that no stretch between the others is silent."""
+    if command in _SERVERS:
+        yield
+        return
+    with handler.progress(), under_way(Work(f"Running {command}")):
+        yield
