@@ -14,11 +14,13 @@ from local_agents.storage import Format, write_whole
 
 
 class LearningSettings(Frozen):
-    reward: Literal["sharpe", "calmar"] = Field(default="sharpe", description="after costs")
-    token_price: float = Field(
-        default=0.1, ge=0, le=1000, description="the reward given up for 1,000 nominal tokens a decision"
+    reward: Literal["sharpe", "calmar"] = Field(
+        default="sharpe", description="what a learned coordinator maximises: `sharpe` or `calmar`"
     )
-    rounds: int = Field(default=2, ge=0, le=4, description="most rounds that the policy may hold")
+    token_price: float = Field(
+        default=0.1, ge=0, le=1000, description="reward that it forfeits for each 1,000 tokens a decision"
+    )
+    rounds: int = Field(default=2, ge=0, le=4, description="maximum debate rounds that it may hold, up to 4")
 
     def bill(self, tokens: float) -> float:
         return self.token_price * tokens / 1000

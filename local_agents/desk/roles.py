@@ -43,11 +43,13 @@ class Stage(StrEnum):
 
 
 class Routing(Frozen):
-    analysts: Tier = Field(default=Tier.QUICK, description="`quick` or `deep`, for every analyst")
-    debate: Tier = Field(default=Tier.DEEP, description="for the bull, the bear and the facilitator")
-    trader: Tier = Field(default=Tier.DEEP, description="for the trader, and the single-agent baseline")
-    review: Tier = Field(default=Tier.QUICK, description="for the reviewers and the fund manager")
-    roles: dict[str, Tier] = Field(default_factory=dict, description="for single roles, by name")
+    analysts: Tier = Field(default=Tier.QUICK, description="the analysts' model: `quick` or `deep`")
+    debate: Tier = Field(default=Tier.DEEP, description="the model for the bull, bear and facilitator")
+    trader: Tier = Field(default=Tier.DEEP, description="the model for the trader and the `single` strategy")
+    review: Tier = Field(default=Tier.QUICK, description="the model for the reviewers and the fund manager")
+    roles: dict[str, Tier] = Field(
+        default_factory=dict, description="the model for individual roles, by name"
+    )
 
     def tier(self, role: str) -> Tier:
         return self.roles.get(role, getattr(self, Stage.of(role)))

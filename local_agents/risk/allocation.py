@@ -15,19 +15,19 @@ _QUANTILES = 5
 
 class PortfolioSettings(Frozen):
     method: Literal["slots", "top", "long-short"] = Field(
-        default="slots", description="`slots` gives each ticker its share; `top` and `long-short` rank them"
+        default="slots", description="`slots` trades each ticker separately; `top` and `long-short` rank them"
     )
     count: int | None = Field(
-        default=None, ge=1, le=10_000, description="tickers on each side; by default a fifth of them"
+        default=None, ge=1, le=10_000, description="tickers held on each side; unset, a fifth of them"
     )
     screen: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)] = Field(
-        default="none", description="`vote`, or a file of scores: only its best names get the full desk"
+        default="none", description="`vote` or a file of scores, which picks the tickers for the full desk"
     )
     shortlist: int | None = Field(
         default=None,
         ge=1,
         le=10_000,
-        description="names that pass the screen, a side; by default 2 x `count`",
+        description="tickers that pass the screen on each side; unset, twice `count`",
     )
 
     @model_validator(mode="after")

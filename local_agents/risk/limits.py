@@ -28,17 +28,19 @@ def _preset(key: str) -> Callable[[dict[str, Any]], Any]:
 
 
 class LimitSettings(Frozen):
-    preset: Literal["default", "strict"] = Field(default="default", description="or `strict`; other keys win")
-    allow_short: bool = Field(
-        default_factory=_preset("allow_short"), description="else a verdict down is flat"
+    preset: Literal["default", "strict"] = Field(
+        default="default", description="`default` or `strict`; limits that you set override it"
     )
+    allow_short: bool = Field(default_factory=_preset("allow_short"), description="allow short positions")
     max_weight: float | None = Field(
         default_factory=_preset("max_weight"),
         gt=0,
         le=1,
-        description="share of equity in one ticker; None is an equal share",
+        description="maximum share of equity in one ticker; unset, an equal share",
     )
-    max_gross: float = Field(default=1.0, gt=0, le=1, description="share of equity in longs plus shorts")
+    max_gross: float = Field(
+        default=1.0, gt=0, le=1, description="maximum share of equity in longs plus shorts"
+    )
     max_added_var: float | None = Field(
         default_factory=_preset("max_added_var"),
         gt=0,
@@ -47,16 +49,21 @@ class LimitSettings(Frozen):
     )
     var_lookback: int = Field(default=252, ge=MIN_RETURNS, le=10_000, description="days of returns for VaR")
     max_drawdown: float | None = Field(
-        default=None, gt=0, lt=1, description="nothing is added while equity is this far below its peak"
+        default=None,
+        gt=0,
+        lt=1,
+        description="no position grows while equity is this far below its peak (0.2 is 20%)",
     )
     min_stop_atr: float = Field(
-        default_factory=_preset("min_stop_atr"), ge=0, description="least distance from entry to stop"
+        default_factory=_preset("min_stop_atr"),
+        ge=0,
+        description="minimum distance from entry to stop, in ATRs",
     )
     review_volatility_percentile: float = Field(
         default_factory=_preset("review_volatility_percentile"),
         ge=0,
         le=100,
-        description="above it, held for review",
+        description="volatility percentile above which reviewers are warned",
     )
     volatility_lookback: int = Field(
         default_factory=_preset("volatility_lookback"),
@@ -64,8 +71,12 @@ class LimitSettings(Frozen):
         le=10_000,
         description="days over which volatility is ranked",
     )
-    max_volatility: float = Field(default=1.5, gt=0, description="annualised; 1.5 is 150%")
-    min_traded_value: float = Field(default=0, ge=0, description="daily average; 0 is off")
+    max_volatility: float = Field(
+        default=1.5, gt=0, description="maximum annualised volatility for an entry; 1.5 is 150%"
+    )
+    min_traded_value: float = Field(
+        default=0, ge=0, description="minimum average daily traded value for an entry"
+    )
 
     @model_serializer(mode="wrap")
     def _leave_to_preset(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:

@@ -80,21 +80,23 @@ def _optional(description: str, **bounds: Any) -> Any:
 
 
 class ModelSettings(Frozen):
-    profile: str | None = Field(default=None, description="a named pair; by default it follows the hardware")
+    profile: str | None = Field(
+        default=None, description="a named pair of models; unset, it follows the hardware"
+    )
     quick: str | None = Field(
-        default=None, min_length=1, description="a name, a GGUF path, `OWNER/REPO:QUANT` or `server:NAME`"
+        default=None,
+        min_length=1,
+        description="the quick model: a name, GGUF path, `OWNER/REPO:QUANT` or `server:NAME`",
     )
-    deep: str | None = Field(default=None, min_length=1, description="likewise")
-    exact: bool = Field(default=True, description="on a CPU, repeat bit for bit; a GPU never does")
+    deep: str | None = Field(default=None, min_length=1, description="the deep model, named the same way")
+    exact: bool = Field(default=True, description="make replies on a CPU repeat bit for bit")
     training_cutoff: date | None = Field(
-        default=None, description="the later of the pair's, where the catalogue has none or an earlier one"
+        default=None, description="the later of the two models' training cut-off dates"
     )
-    context: int | None = _optional(f"most tokens of a call; by default {CONTEXT:,}", ge=512, le=262_144)
+    context: int | None = _optional(f"maximum tokens in a call; unset, {CONTEXT:,}", ge=512, le=262_144)
     server: str | None = _optional("the address of Ollama or an OpenAI-compatible server")
-    parallel: int | None = _optional(f"requests to the server at once; by default {_PARALLEL}", ge=1, le=512)
-    timeout: float | None = _optional(
-        f"seconds to wait for a request; by default {_TIMEOUT}", gt=0, le=86_400
-    )
+    parallel: int | None = _optional(f"concurrent requests to the server; unset, {_PARALLEL}", ge=1, le=512)
+    timeout: float | None = _optional(f"seconds to wait for the server; unset, {_TIMEOUT}", gt=0, le=86_400)
 
     @field_validator("server")
     @classmethod
