@@ -4,6 +4,8 @@ alphalens is no dependency, so it runs in an environment of its own:
 
     uv venv /tmp/alphalens && uv pip install --python /tmp/alphalens/bin/python alphalens-reloaded
     python -m benchmarks.alphalens_check /tmp/alphalens/bin/python
+
+With version 0.5.1, no IC, quantile return or spread differs by over 3e-16.
 """
 
 import argparse

@@ -2,6 +2,11 @@
 
 It is set against the best of a grid of fixed settings, chosen on the decisions that it was trained on. The
 desk's own volatility rule is shown too, tuned the same way: whoever chose that rule has been told the answer.
+
+A quarter of the weeks are stormy, and tokens are priced so that always and never debating are about equal.
+All are fitted to 1,000 decisions and scored on 1,000 later ones. The scenario was fixed first; the
+`volatility` feature and the ridge penalty were then chosen on other seeds of it. Ten seeds take 3 CPU
+minutes, and the policy held 0.77 to 0.99 rounds a decision in high volatility, and 0.02 to 0.42 otherwise.
 """
 
 import argparse

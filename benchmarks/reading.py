@@ -1,4 +1,24 @@
-"""Measures how well the desk reads and what its debate finds. Calls are cached, so a run resumes."""
+"""Measures how well the desk reads and what its debate finds. Calls are cached, so a run resumes.
+
+    make bench BENCH=reading ARGS="news dow --set models.profile=cpu --set models.quick=smollm2-360m"
+    make bench BENCH=reading ARGS="sentfin sentfin.jsonl --count 1000 --set models.profile=cpu"
+    make bench BENCH=reading PROFILE=cpu-3b ARGS="tangled --set models.profile=cpu-3b"
+
+Each set was split before any prompt was written. Prompts and defaults were chosen on `--part develop`, and
+the manual's figures are from the other part. Intervals come from 2,000 resamples of the cases.
+`reading_sets` describes the real data. The 3B model takes a minute of one core for each night.
+
+`tangled` is measured on 20 weeks of 2023 for three companies, and `planted` on 50 weeks of seed 0. Both set
+`debate.consensus = 1`, so that no early agreement ends a debate. `study` tunes rounds and routing on the
+weeks of `tangled`, with shorts allowed and no risk review.
+
+On `tangled` with `cpu-3b`, 6 of the 60 decisions held a second round. Of each kind's 12 episodes, these ended
+on the right side of 0.5:
+
+                  denial  reversal  rival  forecast  big item
+    the vote           7         7      6        10        10
+    after debate       6         8      7        11         9
+"""
 
 import json
 from argparse import ArgumentParser, Namespace

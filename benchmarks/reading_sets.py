@@ -1,4 +1,13 @@
-"""The real data that reading is tested on, each split into a part to develop on and a part to measure on."""
+"""The real data that reading is tested on, each split into a part to develop on and a part to measure on.
+
+The Dow panel is a folder that `data import` reads: daily bars for 30 Dow stocks, and 87,709 Alpha Vantage
+headlines for 23 of them from March 2022 to May 2025, with the vendor's score in a column `av_sentiment`. A
+night counts if the open is 3% or more from the last close, beyond that day's median gap, and has at least
+three headlines between 16:00 and 09:00 in New York. The desk decides at 09:00.
+
+SEntFiN 1.0 (Sinha and others) pairs Indian headlines with the entities in them, and was labelled by people.
+Its file has one JSON line of `text`, `entity` and `label` for each pair.
+"""
 
 import json
 import zlib

@@ -1,4 +1,14 @@
-"""How often `signal` finds an edge in noise: persistent daily scores for 20 tickers, and random walks."""
+"""How often `signal` finds an edge in noise: persistent daily scores for 20 tickers, and random walks.
+
+The share of 2,000 runs that passed the 5% point:
+
+    dates  horizon  ic_t  an ordinary t
+      250        1  5.0%           5.0%
+      250        5  4.5%          37.8%
+      250       20  4.5%          64.2%
+       60        5  4.8%          37.2%
+      120       20  4.2%          66.3%
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,6 +1,10 @@
 """Times the default study from an empty workspace, then measures what its settings and its desk do.
 
 `--home DIR` keeps the workspace. Other arguments, such as `--data FOLDER`, go to `local-agents tune`.
+
+The seed is 0, and the study's window was sized on other seeds with a scripted reader. For the market with no
+signal, first run `data simulate --signal none` in that workspace. A variation that needed a new call is not
+replayed, so the counts of changed decisions are lower bounds.
 """
 
 import json

@@ -1,4 +1,10 @@
-"""Counts the tokens that real weights compute from an empty cache, for a decision or for a whole study."""
+"""Counts the tokens that real weights compute from an empty cache, for a decision or for a whole study.
+
+`decision` takes a folder of Yahoo's daily bars, Google News headlines, company filings and FRED series, and
+by default backtests three stocks weekly over the first quarter of 2024. Going by one stock on the `cpu`
+profile, about 1,000 tokens of a decision go to skimming 20 stories, 400 to the debate and 150 to choosing
+tools. About 300 go to anchors and exam papers, which a model pays for once.
+"""
 
 from argparse import ArgumentParser
 from collections.abc import Iterator
