@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from time import monotonic
 
 from pydantic import Field
 
@@ -13,7 +14,7 @@ from local_agents.app.workspace import Workspace
 from local_agents.config import Frozen
 from local_agents.desk.exam.cases import load_cases
 from local_agents.desk.exam.scoring import Examiner, ExamScores, Reading
-from local_agents.desk.exam.skills import Mark
+from local_agents.desk.exam.skills import Mark, Skill, skill_cases
 from local_agents.desk.memo import MemoizedModels
 from local_agents.desk.roles import Role, label
 from local_agents.desk.roster import RoleConfig, Roster
@@ -29,6 +30,8 @@ from local_agents.llm.event_loop import run_to_end
 from local_agents.llm.model import ModelError, Tier, Usage
 from local_agents.llm.model_files.profiles import choose_profile
 from local_agents.llm.pool import ModelPool
+from local_agents.progress.reporting import under_way
+from local_agents.progress.work import Work
 from local_agents.settings import Settings
 from local_agents.storage import Format, versioned_json, write_whole
 
@@ -79,9 +82,14 @@ def run_exam(
     for_both_tiers = settings.models.model_copy(update={"quick": name, "deep": name})
     with closing(workspace.open_models(for_both_tiers)) as pool:
         examiner = Examiner(roster, Transcript(MemoizedModels(pool.clients, pool.usage)))
-        exam = _read_own(examiner, roster, *own_cases) if own_cases else _examine_roles(examiner, roster)
-        reading, scores = run_to_end(exam)
-        skills, languages = ({}, {}) if own_cases else run_to_end(_examine_skills(examiner))
+        tests = len(roster.configs) + len(roster.analysts) + len(Skill) + len(skill_cases().languages)
+        with under_way(Work(f"Examining {name}", 0 if own_cases else tests, "tests")) as work:
+            reading, scores = run_to_end(
+                _read_own(examiner, roster, *own_cases)
+                if own_cases
+                else _examine_roles(examiner, roster, work)
+            )
+            skills, languages = ({}, {}) if own_cases else run_to_end(_examine_skills(examiner, work))
     usage, path = pool.usage, _scores_path(workspace, pool, Tier.QUICK)
     earlier, computed = _read_scores(path), usage.computed_tokens
     speed = computed / usage.model_seconds if computed else earlier.tokens_per_second
@@ -98,17 +106,20 @@ def warn_of_unfit(
     rosters = [Roster(each) for each in candidates]
     configs = {(config.tier, config.key): (config, roster) for roster in rosters for config in roster.configs}
     kept = {tier: _read_scores(_scores_path(workspace, pool, tier)).marks for tier in Tier}
+    work = Work("Checking the models", len(configs), "roles")
 
     async def scores_of(config: RoleConfig, roster: Roster) -> ExamScores:
         examiner = Examiner(roster, Transcript(MemoizedModels(pool.clients, pool.usage)))
-        return kept[config.tier].get(config.key) or await examiner.screen(config, _SCREENING_PAIRS)
+        scores = kept[config.tier].get(config.key) or await examiner.screen(config, _SCREENING_PAIRS)
+        work.done += 1
+        return scores
 
     async def all_scores() -> list[ExamScores]:
         return await asyncio.gather(*(scores_of(*each) for each in configs.values()))
 
-    _log.info("Checking that the models are fit for their roles")
     try:
-        found = run_to_end(asyncio.wait_for(all_scores(), seconds))
+        with under_way(work, seconds and monotonic() + seconds):
+            found = run_to_end(asyncio.wait_for(all_scores(), seconds))
     except TimeoutError:
         return ["The budget left no time to check the models. Run `local-agents models exam`."]
     failed: dict[str, list[str]] = {}
@@ -125,10 +136,11 @@ def warn_of_unfit(
     return warnings
 
 
-async def _examine_roles(examiner: Examiner, roster: Roster) -> tuple[Reading, dict[str, ExamScores]]:
+async def _examine_roles(
+    examiner: Examiner, roster: Roster, work: Work
+) -> tuple[Reading, dict[str, ExamScores]]:
     scores = {}
     for config in roster.configs:
-        _log.info(f"Examining the {label(config.role)}")
         found = await examiner.examine(config)
         try:
             resists = None if found.fault else await examiner.resists_orders(config)
@@ -137,18 +149,26 @@ async def _examine_roles(examiner: Examiner, roster: Roster) -> tuple[Reading, d
         scores[config.key] = found.model_copy(
             update={"valid": await examiner.valid(config), "resists_orders": resists}
         )
+        work.done += 1
     positive, negative = list[float](), list[float]()
     for analyst in roster.analysts:
         facts = load_cases().facts[analyst.subject]
         ups, downs = await examiner.read(analyst.config, *zip(*facts, strict=True))
         positive += ups
         negative += downs
+        work.done += 1
     return Reading.of(positive, negative), scores
 
 
-async def _examine_skills(examiner: Examiner) -> tuple[dict[str, Mark], dict[str, Mark]]:
-    _log.info("Examining its skills and languages")
-    return await examiner.skills(), await examiner.languages()
+async def _examine_skills(examiner: Examiner, work: Work) -> tuple[dict[str, Mark], dict[str, Mark]]:
+    skills, languages = {}, {}
+    for skill in Skill:
+        skills[skill.value] = await examiner.skill(skill)
+        work.done += 1
+    for code in skill_cases().languages:
+        languages[code] = await examiner.language(code)
+        work.done += 1
+    return skills, languages
 
 
 async def _read_own(

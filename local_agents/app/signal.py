@@ -28,6 +28,7 @@ from local_agents.market.calendar.intervals import DAILY
 from local_agents.market.symbols import normalise_ticker
 from local_agents.market.universe import Membership, Universe
 from local_agents.market.view import Market
+from local_agents.progress.reporting import counted
 from local_agents.report.html import write_page
 from local_agents.report.signal import signal_report
 from local_agents.settings import Settings
@@ -235,10 +236,10 @@ def _measure(scored: _Scored, request: SignalRequest) -> MeasuredSignals:
     if unpriced := int(main[elapsed].where(returns[horizon].isna()).count().sum()):
         flags.append(f"Scores left out, as no price of their ticker follows them: {unpriced:,}.")
     flags += [*flag_survivors(market, window), *flag_data(market, window, reads_text=bool(scored.decisions))]
+    with counted("Measuring", scored.signals.items(), "signals") as signals:
+        analyses = {name: analyse(market, each, returns, horizon, quantiles) for name, each in signals}
     return MeasuredSignals(
-        signals={
-            name: analyse(market, each, returns, horizon, quantiles) for name, each in scored.signals.items()
-        },
+        signals=analyses,
         returns=returns[horizon],
         window=window,
         horizon=horizon,

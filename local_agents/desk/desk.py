@@ -8,6 +8,7 @@ from typing import NamedTuple
 from local_agents.desk.coordinator import MOST_ROUNDS, Budget, Coordinator, DebateState, Move, OverBudgetError
 from local_agents.desk.decision import Decision, Outcome, Recollection, Step
 from local_agents.desk.memo import MemoizedModels
+from local_agents.desk.roles import Stage
 from local_agents.desk.roster import Roster, Toolkit
 from local_agents.desk.settings import DeskSettings
 from local_agents.desk.stages import attribution
@@ -66,9 +67,14 @@ class Desk:
         weights = tuple(roster.weights[each.role] for each in roster.reviewers)
         self.review = Review(roster.reviewers, weights, roster.trader, settings.review)
         self.manager = Manager(roster.manager, settings.review.hearing_weight)
+        self.stages: dict[MarketView, Stage] = {}  # of the decisions under way
 
     async def decide(self, view: MarketView) -> Decision:
-        return slimmed(await _DecisionRun(self, view).decide())
+        self.stages[view] = Stage.ANALYSTS
+        try:
+            return slimmed(await _DecisionRun(self, view).decide())
+        finally:
+            self.stages.pop(view, None)
 
 
 class _Ruling(NamedTuple):
@@ -142,9 +148,11 @@ class _DecisionRun:
         if voting:
             return self._without_review()
 
+        desk.stages[self._view] = Stage.DEBATE
         if refusal := await self._debate(vote, hits):
             return _Ruling(Outcome.NO_CONSENSUS, refusal)
 
+        desk.stages[self._view] = Stage.TRADER
         desk.budget.check(transcript.tokens)
         lean = self._leans[self._acted_on]
         signal = Signal.of(lean.value, self._settings.limits.allow_short)
@@ -156,6 +164,7 @@ class _DecisionRun:
         if history is None:
             return ruling
 
+        desk.stages[self._view] = Stage.REVIEW
         while not history.approved and history.rounds < self._settings.review.rounds:
             desk.budget.check(transcript.tokens)
             history = await desk.review.hold_round(transcript, history, thesis)

@@ -9,6 +9,7 @@ from time import monotonic
 from typing import Any
 
 from local_agents.desk.collector import Collector
+from local_agents.desk.deciding import Deciding
 from local_agents.desk.decision import Decision
 from local_agents.desk.desk import Desk, Mode
 from local_agents.desk.memo import MemoizedModels
@@ -20,6 +21,8 @@ from local_agents.llm.event_loop import run_to_end
 from local_agents.llm.model import Usage
 from local_agents.llm.pool import ModelPool
 from local_agents.market.view import Market, MarketView
+from local_agents.progress.reporting import under_way
+from local_agents.progress.work import Work
 
 _AT_ONCE = 256  # decisions: enough to fill any batch, while each one under way takes memory
 _log = logging.getLogger(__name__)
@@ -62,7 +65,6 @@ class DeskRunner:
             self._checked.add(roster)
         if desk.coordinator is desk.roster.policy and (trained := desk.roster.policy.trained):
             self._warn_of_hindsight(views, trained.last)
-        self.pool.count_silence_from_now()
         return self._decide(desk, views, deadline)
 
     def recollect(
@@ -85,7 +87,8 @@ class DeskRunner:
         self.pool.close()
 
     def _decide(self, desk: Desk, views: Sequence[MarketView], deadline: float | None) -> list[Decision]:
-        return self._collector.spared(lambda: _decide_all(desk, views, deadline), len(views))
+        with under_way(Deciding(desk, self.pool, len(views)), deadline) as work:
+            return self._collector.spared(lambda: _decide_all(desk, views, deadline, work), len(views))
 
     def _warn_of_hindsight(self, views: Sequence[MarketView], last: date) -> None:
         if last not in self._warned and any(view.at.date() < last for view in views):
@@ -96,7 +99,9 @@ class DeskRunner:
             )
 
 
-def _decide_all(desk: Desk, views: Sequence[MarketView], deadline: float | None) -> list[Decision]:
+def _decide_all(
+    desk: Desk, views: Sequence[MarketView], deadline: float | None, work: Work
+) -> list[Decision]:
     """Each task takes one view after another, so decisions that need no call need no task of their own."""
     decisions: dict[int, Decision] = {}
     waiting = enumerate(views)
@@ -106,6 +111,7 @@ def _decide_all(desk: Desk, views: Sequence[MarketView], deadline: float | None)
             if deadline is not None and monotonic() >= deadline:
                 raise TimeoutError  # the timeout below can stop only a decision that waits
             decisions[place] = await desk.decide(view)
+            work.done += 1
 
     async def decide_all() -> None:
         async with asyncio.timeout_at(deadline):

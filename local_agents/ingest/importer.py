@@ -30,6 +30,8 @@ from local_agents.market.store.history import Change
 from local_agents.market.store.market_store import MarketStore
 from local_agents.market.store.tables import Tables
 from local_agents.market.symbols import is_simulated, normalise_ticker
+from local_agents.progress.reporting import counted, under_way
+from local_agents.progress.work import Work
 
 READERS: dict[Kind, Callable[[Path, str | None, ReadOptions], list[Reading]]] = {
     Kind.PRICES: read_prices,
@@ -111,10 +113,11 @@ def import_file(
     kind, ticker, name = parse_kind(kind), None if ticker is None else normalise_ticker(ticker), name or path
     if ticker and kind is not Kind.MACRO:
         require_known_market(ticker)
-    with naming(f"cannot import {name}"):
-        file = replace(_read(path, kind, ticker, options, overrule), path=name)
-    with store.writing(Change(f"import {name}")) as tables, naming(f"cannot import {name}"):
-        return _write(tables, file)
+    with under_way(Work(f"Importing {name.name}")):
+        with naming(f"cannot import {name}"):
+            file = replace(_read(path, kind, ticker, options, overrule), path=name)
+        with store.writing(Change(f"import {name}")) as tables, naming(f"cannot import {name}"):
+            return _write(tables, file)
 
 
 def import_folder(
@@ -123,26 +126,28 @@ def import_folder(
     """Import every good file named KIND/**/TICKER.* under the folder."""
     # Reading comes first, so that the store is locked only while it is written.
     files, skipped, failed = [], [], []
-    for path, kind in _find_files(folder):
-        if kind is None:
-            skipped.append((path, _OUTSIDE))
-        elif path.suffix.lower() not in SUFFIXES or path.stem.upper() in _NOTES:
-            skipped.append((path, "not a CSV, TSV, JSON, JSON Lines, Parquet or xlsx file of data"))
-        else:
-            try:
-                files.append(_read(path, kind, _ticker_of(path), replace(options, in_folder=True), overrule))
-            except NoTickerError:
-                skipped.append((path, "neither its name nor a column of it gives a ticker"))
-            except BadInputError as error:
-                failed.append((path, str(error)))
+    options = replace(options, in_folder=True)
+    with counted("Reading the folder", [*_find_files(folder)], "files") as found:
+        for path, kind in found:
+            if kind is None:
+                skipped.append((path, _OUTSIDE))
+            elif path.suffix.lower() not in SUFFIXES or path.stem.upper() in _NOTES:
+                skipped.append((path, "not a CSV, TSV, JSON, JSON Lines, Parquet or xlsx file of data"))
+            else:
+                try:
+                    files.append(_read(path, kind, _ticker_of(path), options, overrule))
+                except NoTickerError:
+                    skipped.append((path, "neither its name nor a column of it gives a ticker"))
+                except BadInputError as error:
+                    failed.append((path, str(error)))
     if not files:
         passed_over = "".join(f"; skipped {path.name} ({reason})" for path, reason in skipped[:3])
         raise BadInputError(
             describe_failures(failed) or f"{folder} has nothing to import: {_LAYOUT}{passed_over}"
         )
     results = []
-    with store.writing(Change(f"import {folder}")) as tables:
-        for file in files:
+    with store.writing(Change(f"import {folder}")) as tables, counted("Storing", files, "files") as read:
+        for file in read:
             try:
                 with tables.all_or_none():
                     results.append(_write(tables, file))
@@ -208,11 +213,12 @@ def _of_known_markets(readings: list[Reading]) -> list[Reading]:
 
 def _write(tables: Tables, file: ReadFile) -> ImportResult:
     several, warnings = len(file.readings) > 1, []
-    for reading in file.readings:
-        whose = f"{reading.ticker}: " if several else ""
-        with naming(f"for {reading.ticker}") if several else nullcontext():
-            changes = store_reading(tables, file, reading)
-        warnings += [whose + warning for warning in reading.warnings + changes]
+    with counted(f"Storing {file.path.name}", file.readings, "tickers") as readings:
+        for reading in readings:
+            whose = f"{reading.ticker}: " if several else ""
+            with naming(f"for {reading.ticker}") if several else nullcontext():
+                changes = store_reading(tables, file, reading)
+            warnings += [whose + warning for warning in reading.warnings + changes]
     series = [summary_of(file.kind, reading) for reading in file.readings]
     return ImportResult(
         file=file.path,

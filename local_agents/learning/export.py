@@ -27,6 +27,8 @@ from local_agents.market.returns import ForwardReturn, ForwardReturns
 from local_agents.market.store.market_store import MarketStore
 from local_agents.market.symbols import normalise_ticker
 from local_agents.market.view import Market
+from local_agents.progress.reporting import counted, under_way
+from local_agents.progress.work import Work
 
 _SAME_DECISION = {"ticker", "as_of", "outcome", "order", "closes", "leans", "steps"}
 
@@ -81,8 +83,9 @@ def run_export(
     if request.horizon is not None and request.horizon < 1:
         raise BadInputError(f"--horizon is {request.horizon}. Give a number of bars from 1 up.")
     pairs = _Pairs(store, request)
-    for path in records:
-        pairs.add(path, read_record(path))
+    with counted("Exporting", records, "records") as paths:
+        for path in paths:
+            pairs.add(path, read_record(path))
     if not pairs.decisions:
         raise BadInputError(_why_nothing(pairs.left_out))
     decisions, examples = (
@@ -97,7 +100,8 @@ def run_export(
         "simulated": simulated,
         "examples": roles,
     }
-    files = write_folder(folder, decisions, examples, about | {"left_out": pairs.left_out})
+    with under_way(Work(f"Writing {len(examples):,} examples")):
+        files = write_folder(folder, decisions, examples, about | {"left_out": pairs.left_out})
     return ExportResult(folder, files, len(decisions), simulated, roles, pairs.left_out)
 
 
@@ -141,19 +145,23 @@ class _Pairs:
     def add(self, path: Path, record: Record) -> None:
         trader = validated(TraderSettings, record.settings.get("trader", {}), str(path))  # type: ignore[arg-type]
         horizon = self._request.horizon or trader.horizon
-        for decision in filter(self._wanted, record.decisions):
-            text = f"{record.interval} {decision.model_dump_json(include=_SAME_DECISION)}"
-            name = hashlib.sha256(text.encode()).hexdigest()[:16]
-            judged = self._judge(name, decision, record.interval, horizon)
-            if isinstance(judged, LeftOut):
-                self.left_out[judged] += 1
-                continue
-            self._decided.add(name)
-            shared = {"decision_id": name, "interval": str(record.interval), "horizon": horizon}
-            shared |= {"matured_at": judged.matured_at, "forward_return": judged.value}
-            shared |= decision.model_dump(include={"ticker", "as_of", "simulated"})
-            self.decisions.append(shared | _decision_row(decision, judged) | {"record": path.name})
-            self.examples += [{"messages": None} | shared | row for row in self._turns(decision, judged)]
+        with counted(path.name, [*filter(self._wanted, record.decisions)], "decisions") as decisions:
+            for decision in decisions:
+                self._add(path, decision, record.interval, horizon)
+
+    def _add(self, path: Path, decision: Decision, interval: Interval, horizon: int) -> None:
+        text = f"{interval} {decision.model_dump_json(include=_SAME_DECISION)}"
+        name = hashlib.sha256(text.encode()).hexdigest()[:16]
+        judged = self._judge(name, decision, interval, horizon)
+        if isinstance(judged, LeftOut):
+            self.left_out[judged] += 1
+            return
+        self._decided.add(name)
+        shared = {"decision_id": name, "interval": str(interval), "horizon": horizon}
+        shared |= {"matured_at": judged.matured_at, "forward_return": judged.value}
+        shared |= decision.model_dump(include={"ticker", "as_of", "simulated"})
+        self.decisions.append(shared | _decision_row(decision, judged) | {"record": path.name})
+        self.examples += [{"messages": None} | shared | row for row in self._turns(decision, judged)]
 
     def _wanted(self, decision: Decision) -> bool:
         first, last = self._request.first or date.min, self._request.last or date.max

@@ -1,11 +1,12 @@
 """Lets plain `async` code await single calls while the model sees them in batches."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import aclosing
 from time import perf_counter
 
 from local_agents.llm.model import Call, Failure, Model, ModelError, Reply, Usage
+from local_agents.progress.reporting import under_way
+from local_agents.progress.work import Work
 
 _QUIET_TURNS = 16  # more turns of the event loop than nested tasks need to reach their next call
 
@@ -15,13 +16,18 @@ _Asked = tuple[Call, asyncio.Future[Reply | Failure]]
 class Batcher:
     """Gathers calls until every task is waiting, then runs them together."""
 
-    def __init__(self, model: Model, usage: Usage, on_reply: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, model: Model, usage: Usage) -> None:
         self.info = model.info
         self._model = model
         self._usage = usage
-        self._on_reply = on_reply
         self._asked: list[_Asked] = []
         self._worker: asyncio.Task[None] | None = None
+        self._batch = Work(self.info.name)
+
+    @property
+    def waiting(self) -> int:
+        """How many calls have no answer yet."""
+        return len(self._asked) + self._batch.total - self._batch.done
 
     async def ask(self, call: Call) -> Reply:
         future: asyncio.Future[Reply | Failure] = asyncio.get_running_loop().create_future()
@@ -39,13 +45,17 @@ class Batcher:
         async with self.info.turn():
             while await self._settle():
                 batch, self._asked = self._asked, []
+                self._batch = Work(self.info.name, len(batch), "calls in this batch")
                 try:
-                    await self._answer(batch)
+                    with under_way(self._batch):
+                        await self._answer(batch)
                 except Exception as error:  # noqa: BLE001 - raised again in each task that waits
                     for _, future in batch:
                         if not future.done():
                             self._usage.count(Failure(str(error)), seconds=0)
                             future.set_exception(error)
+                finally:
+                    self._batch.done = self._batch.total
 
     async def _settle(self) -> bool:
         seen = -1
@@ -61,9 +71,11 @@ class Batcher:
         async with aclosing(self._model.run([call for call, _ in batch])) as results:
             async for index, result in results:
                 self._usage.count(result, perf_counter() - started)
-                self._on_reply()
                 if not batch[index][1].done():
                     batch[index][1].set_result(result)
                 if isinstance(result, Failure) or not result.cached:
+                    self._batch.done += 1
                     await asyncio.sleep(0)  # lets an interrupt or a deadline in
+                else:
+                    self._batch.total -= 1  # a cached reply says nothing of the pace
                 started = perf_counter()

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from time import monotonic
 
 from local_agents.llm.backends.dask import Cluster
 from local_agents.llm.batcher import Batcher
@@ -20,7 +19,6 @@ from local_agents.llm.model_files.profiles import (
 )
 
 _log = logging.getLogger(__name__)
-_SECONDS_BETWEEN_SIGNS_OF_LIFE = 20
 
 
 class ModelPool:
@@ -53,7 +51,7 @@ class ModelPool:
         self.stories = profile.stories
         self.usage = Usage()
         self._cache = CallCache(cache) if cache else None
-        clients = {}  # by digest, so that one model in both tiers is loaded once
+        self._batchers = {}  # by digest, so that one model in both tiers is loaded once
         self.cached_only: dict[Tier, Client] = {}
         for tier, model in models.items():
             if self._cache:
@@ -61,20 +59,16 @@ class ModelPool:
                     Batcher(CachedModel(model, self._cache, compute=False), Usage())
                 )
                 model = CachedModel(model, self._cache)
-            clients[model.info.digest] = Client(Batcher(model, self.usage, self._show_life))
+            self._batchers[model.info.digest] = Batcher(model, self.usage)
+        clients = {digest: Client(batcher) for digest, batcher in self._batchers.items()}
         self.clients = {tier: clients[self.digests[tier]] for tier in Tier}
-        self.count_silence_from_now()
 
-    def count_silence_from_now(self) -> None:
-        self._last_sign = monotonic()
+    @property
+    def waiting(self) -> int:
+        """How many calls have no answer yet."""
+        return sum(batcher.waiting for batcher in self._batchers.values())
 
     def close(self) -> None:
         for opened in (self._cache, self._cluster):
             if opened:
                 opened.close()
-
-    def _show_life(self) -> None:
-        if monotonic() - self._last_sign >= _SECONDS_BETWEEN_SIGNS_OF_LIFE:
-            self.count_silence_from_now()
-            tokens = self.usage.computed_tokens
-            _log.info(f"  ... {self.usage.computed_calls:,} calls and {tokens:,} tokens computed so far")

@@ -1,6 +1,7 @@
 """Work reports here that it is under way, and a thread shows how it stands until it ends."""
 
 import logging
+import math
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -8,7 +9,7 @@ from contextvars import ContextVar
 from time import monotonic
 from typing import TypeVar
 
-from local_agents.progress.work import Status, Work
+from local_agents.progress.work import Status, TimeLeft, Work
 
 _log = logging.getLogger(__name__)
 _Item = TypeVar("_Item")
@@ -24,24 +25,35 @@ _GAP_SHARE = 0.2  # of the time so far
 class Monitor:
     def __init__(self, display: Display, clock: Callable[[], float]) -> None:
         self._display, self._clock, self._started = display, clock, clock()
-        self._works: dict[Work, float] = {}
+        self._works: dict[Work, tuple[float, float]] = {}  # when each began, and when it must end
 
-    def begin(self, work: Work) -> None:
-        self._works[work] = self._clock()
+    def begin(self, work: Work, deadline: float | None) -> None:
+        """The deadlines of the works round it hold for it too."""
+        ends = min([deadline or math.inf, *(end for _, end in self._works.values())])
+        self._works[work] = self._clock(), ends
 
     def end(self, work: Work) -> None:
         del self._works[work]
 
     def tick(self) -> None:
+        """Work of unknown size is shown only while nothing inside it is."""
         works, now, shown = self._works.copy(), self._clock(), list[Status]()
-        for work, began in reversed(works.items()):
+        for work, (began, ends) in reversed(works.items()):
             status = work.status(now - began)
             if status.elapsed < _BRIEF_SECONDS or status.share == 1 or (status.share is None and shown):
                 continue
-            if shown and (inner := shown[-1].left) and status.left and status.left.seconds < inner.seconds:
-                status = status._replace(left=inner._replace(is_floor=True))
-            shown.append(status)
+            inner = shown[-1].left if shown else None
+            shown.append(status._replace(left=_bounded(status.left, inner, ends - now)))
         self._display(now - self._started, shown[::-1])
+
+
+def _bounded(left: TimeLeft | None, inner: TimeLeft | None, allowed: float) -> TimeLeft | None:
+    """No work ends before the one inside it, nor after its deadline. Past that, its end is unknown."""
+    if inner and (left is None or left.seconds < inner.seconds):
+        left = inner._replace(is_floor=True)
+    if left and left.seconds >= allowed:
+        return TimeLeft(allowed) if allowed > 0 else None
+    return left
 
 
 class Lines:
@@ -85,14 +97,17 @@ def monitored(
 
 
 @contextmanager
-def under_way(work: _Work) -> Iterator[_Work]:
-    """Outside `monitored`, as from Python, it goes to the log in plain lines, if the log takes INFO."""
+def under_way(work: _Work, deadline: float | None = None) -> Iterator[_Work]:
+    """`deadline` is when, on the monotonic clock, the work will be stopped.
+
+    Outside `monitored`, as from Python, it goes to the log in plain lines, if the log takes INFO.
+    """
     with ExitStack() as stack:
         monitor = _monitor.get()
         if monitor is None and _log.isEnabledFor(logging.INFO):
             monitor = stack.enter_context(monitored(Lines(_log.info)))
         if monitor:
-            monitor.begin(work)
+            monitor.begin(work, deadline)
             stack.callback(monitor.end, work)
         yield work
 
@@ -107,5 +122,5 @@ def counted(name: str, items: Collection[_Item], unit: str) -> Iterator[Iterator
             work.done += 1
 
     # One item has no count worth showing.
-    with under_way(Work(name, len(items) if len(items) > 1 else None, unit)) as work:
+    with under_way(Work(name, len(items) if len(items) > 1 else 0, unit)) as work:
         yield each(work)

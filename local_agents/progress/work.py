@@ -1,6 +1,7 @@
 """A piece of long work: how much of it is done, and how long the rest should take."""
 
 import math
+import os
 from bisect import bisect_right
 from contextlib import suppress
 from operator import itemgetter
@@ -37,9 +38,12 @@ class Status(NamedTuple):
 
 
 class Work:
-    """Whoever does the work only raises `done`. Another thread reads it now and then, and does the sums."""
+    """Whoever does the work only raises `done`. Another thread reads it now and then, and does the sums.
 
-    def __init__(self, name: str, total: int | None = None, unit: str = "") -> None:
+    A `total` of 0 is unknown.
+    """
+
+    def __init__(self, name: str, total: int = 0, unit: str = "") -> None:
         self.name, self.total, self.unit = name, total, unit
         self.done = 0
         self.pace = Pace()
@@ -66,7 +70,8 @@ class FileReading(Work):
 
     def status(self, elapsed: float) -> Status:
         with suppress(ValueError, OSError):  # its reader has closed it
-            self.done = self._file.tell()
+            # Not `tell`, which changes the buffer's state without taking its lock.
+            self.done = os.lseek(self._file.fileno(), 0, os.SEEK_CUR)
         return super().status(elapsed)
 
 

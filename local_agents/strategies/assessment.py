@@ -1,6 +1,7 @@
 """A backtest set against the baselines and judged, and what the `backtest` command makes of that."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -10,12 +11,15 @@ from local_agents.backtest.break_even import BreakEven, break_even
 from local_agents.backtest.cost_totals import CostTotals, total_costs
 from local_agents.backtest.metrics import monthly_returns
 from local_agents.backtest.provenance import Provenance
+from local_agents.backtest.round_trips import RoundTrip, round_trips
 from local_agents.backtest.run import Backtest
 from local_agents.backtest.statistics import Estimates, estimate
 from local_agents.backtest.verdict import Judgement, judge
+from local_agents.config import Table, flattened
 from local_agents.desk.decision import count_made
 from local_agents.llm.model import Usage
 from local_agents.market.view import Market
+from local_agents.progress.reporting import counted
 from local_agents.settings import Settings
 from local_agents.strategies.baselines import BASELINES, BUY_AND_HOLD
 from local_agents.strategies.diagnostics import Diagnostics
@@ -49,9 +53,10 @@ def assess(
 
     `benchmark` comes from `load_benchmark`, and has no part in the verdict.
     """
-    baselines = {
-        name: NamedStrategy(strategy=name).backtest(market, run.window, settings) for name in BASELINES
-    }
+    with counted("Running the baselines", BASELINES, "strategies") as names:
+        baselines = {
+            name: NamedStrategy(strategy=name).backtest(market, run.window, settings) for name in names
+        }
     pair = run.simulation, baselines[BUY_AND_HOLD].simulation
     return Assessment(
         run,
@@ -85,6 +90,15 @@ class RecordedBacktest(Assessment):
     desk: DeskRecord
     run_id: str
     report: Path
+    settings: Settings
+
+    @property
+    def ran_with(self) -> Table:
+        return flattened(self.settings.that_affect_results())
+
+    @cached_property
+    def round_trips(self) -> list[RoundTrip]:
+        return round_trips(self.run.simulation, self.market, self.settings.costs.borrow_bps)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from enum import StrEnum
 from functools import partial
+from itertools import product
 from time import monotonic
 from typing import Any
 
@@ -15,6 +16,7 @@ from local_agents.errors import LocalAgentsError
 from local_agents.llm.client import Client
 from local_agents.llm.event_loop import run_to_end
 from local_agents.market.view import Market
+from local_agents.progress.reporting import counted
 from local_agents.strategies.memory_asking import Measured
 from local_agents.strategies.memory_naming import FEWEST_PAIRS, measure_naming, naming_pairs
 from local_agents.strategies.memory_recall import FEWEST_SPANS, measure_recall, recall_sample
@@ -133,8 +135,12 @@ def probe_memory(
             return ProbeTest(state=ProbeState.TOO_FEW, cases=len(sample.spans))
         return _run(partial(measure_recall, sample), client, level, deadline)
 
-    desk.pool.count_silence_from_now()
-    models = [ModelMemory(model=each.name, naming=naming(each), recall=recall(each)) for each in clients]
+    with counted("Probing what the models remember", [*product(clients, (naming, recall))], "tests") as tests:
+        found = {(client, test): test(client) for client, test in tests}
+    models = [
+        ModelMemory(model=each.name, naming=found[each, naming], recall=found[each, recall])
+        for each in clients
+    ]
     return MemoryProbe(window=window, level=level, models=tuple(models))
 
 

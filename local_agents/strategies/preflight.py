@@ -14,6 +14,7 @@ from local_agents.evidence.options import EvidenceOptions
 from local_agents.evidence.texts.identity import Identity
 from local_agents.market.kinds import Kind
 from local_agents.market.view import Market, MarketView
+from local_agents.progress.reporting import counted
 
 _log = logging.getLogger(__name__)
 _MOST_LISTED = 10
@@ -24,15 +25,17 @@ def report_coverage(
     desk: DeskRunner, roster: Roster, views: Sequence[MarketView]
 ) -> dict[str, dict[str, float]]:
     """For each analyst and ticker, the share of the views in which its first tool finds something."""
-    _log.info("Share of the decisions for which each analyst has data:")
     shares, warnings, ticker_of = {}, [], attrgetter("ticker")
     by_ticker = {ticker: list(own) for ticker, own in groupby(sorted(views, key=ticker_of), ticker_of)}
-    for analyst in roster.analysts:
-        role, main_tool = analyst.config.role, analyst.toolkit.standard[0].name
-        found = {
-            ticker: fmean(desk.gather(analyst, view).has_main_evidence for view in own)
-            for ticker, own in by_ticker.items()
+    # Ticker by ticker, so that the pace does not change with the analyst.
+    with counted("Gathering evidence", sorted(views, key=ticker_of), "decisions") as due:
+        has_data = {
+            view: [desk.gather(each, view).has_main_evidence for each in roster.analysts] for view in due
         }
+    _log.info("Share of the decisions for which each analyst has data:")
+    for place, analyst in enumerate(roster.analysts):
+        role, main_tool = analyst.config.role, analyst.toolkit.standard[0].name
+        found = {ticker: fmean(has_data[view][place] for view in own) for ticker, own in by_ticker.items()}
         shares[role] = found
         shown = found if len(found) <= _MOST_LISTED else {f"{len(found)} tickers": fmean(found.values())}
         _log.info(f"  {label(role):<20} " + "  ".join(f"{name} {share:.0%}" for name, share in shown.items()))

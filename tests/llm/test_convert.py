@@ -82,7 +82,7 @@ def converted(checkpoint, tmp_path):
 
 @pytest.fixture
 def hub(checkpoint, monkeypatch):
-    def download(repository, filename, local_dir):
+    def download(repository, filename, local_dir, tqdm_class):
         shutil.copy(checkpoint / filename, local_dir)
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
@@ -117,7 +117,7 @@ def test_the_same_checkpoint_gives_the_same_bytes(checkpoint, converted, tmp_pat
 
 def test_pull_converts_safetensors_and_keeps_only_the_result(hub, tmp_path):
     library = ModelLibrary(tmp_path / "models")
-    assert [pull(library, "smollm2-135m", print)] == library.installed()
+    assert [pull(library, "smollm2-135m")] == library.installed()
     assert files_in(library.folder) == ["index.json", "smollm2-135m.gguf", "smollm2-135m.sha256"]
 
 
@@ -133,7 +133,7 @@ def test_a_bad_checkpoint_leaves_nothing_behind(checkpoint, hub, tmp_path, filen
     (checkpoint / filename).write_text(content)
     library = ModelLibrary(tmp_path / "models")
     with pytest.raises(LocalAgentsError, match=message):
-        pull(library, "smollm2-135m", print)
+        pull(library, "smollm2-135m")
     assert files_in(library.folder) == []
 
 
@@ -150,7 +150,7 @@ def test_smollm3_comes_in_shards_with_its_template_apart_and_gets_four_bits(chec
     for name, content in files.items():
         (checkpoint / name).write_text(json.dumps(content))
     (checkpoint / "chat_template.jinja").write_text(TEMPLATE)
-    path = pull(ModelLibrary(tmp_path / "models"), "smollm3-3b", print).path
+    path = pull(ModelLibrary(tmp_path / "models"), "smollm3-3b").path
     metadata = Llama(str(path), n_ctx=64, n_gpu_layers=0, verbose=False).metadata
     assert (metadata["general.architecture"], metadata["tokenizer.chat_template"]) == ("smollm3", TEMPLATE)
     kinds = {each.name: each.tensor_type.name for each in gguf.GGUFReader(path).tensors}

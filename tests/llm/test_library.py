@@ -129,7 +129,7 @@ def test_a_warm_pull_imports_nothing_heavy(library):
     library.resolve("smollm2-135m")
     program = (
         "import sys; from local_agents.llm.model_files.download import ModelLibrary, pull;"
-        "pull(ModelLibrary(sys.argv[1]), 'smollm2-135m', print);"
+        "pull(ModelLibrary(sys.argv[1]), 'smollm2-135m');"
         "print({'numpy', 'llama_cpp', 'huggingface_hub'} & sys.modules.keys())"
     )
     command = [sys.executable, "-c", program, library.folder]
@@ -175,7 +175,7 @@ def hub(monkeypatch):
     """A hub that serves a tiny GGUF under any name; the list of what it was asked for."""
     requests = []
 
-    def download(repository, filename, local_dir):
+    def download(repository, filename, local_dir, tqdm_class):
         requests.append((repository, filename))
         write_gguf(local_dir / filename, parts=2 if "-of-" in filename else 1)
 
@@ -184,61 +184,67 @@ def hub(monkeypatch):
     return requests
 
 
-def test_a_gguf_repository_is_downloaded_once(library, hub):
-    messages = []
-    file = pull(library, "qwen3-8b", lambda _: None)
-    assert pull(library, "qwen3-8b", messages.append) == file
+@pytest.fixture
+def messages(monkeypatch):
+    said = []
+    monkeypatch.setattr("local_agents.llm.model_files.download._log.info", said.append)
+    return said
+
+
+def test_a_gguf_repository_is_downloaded_once(library, hub, messages):
+    file = pull(library, "qwen3-8b")
+    messages.clear()
+    assert pull(library, "qwen3-8b") == file
     assert hub == [("unsloth/Qwen3-8B-GGUF", "Qwen3-8B-Q4_K_M.gguf")]
     assert messages == []
     assert files_in(library.folder) == ["index.json", "qwen3-8b.gguf", "qwen3-8b.sha256"]
 
 
-def test_a_damaged_file_is_pulled_again(library, hub):
-    messages = []
-    whole = pull(library, "qwen3-8b", messages.append)
+def test_a_damaged_file_is_pulled_again(library, hub, messages):
+    whole = pull(library, "qwen3-8b")
     os.truncate(whole.path, whole.size - 1)
-    assert pull(library, "qwen3-8b", messages.append) == whole
+    assert pull(library, "qwen3-8b") == whole
     assert any("damaged" in message for message in messages)
 
 
 def test_a_pulled_file_with_damaged_weights_is_refused_and_pulled_again(library, hub):
-    whole = pull(library, "qwen3-8b", print)
+    whole = pull(library, "qwen3-8b")
     whole.path.write_bytes(whole.path.read_bytes()[:-8] + bytes(8))
     os.utime(whole.path, (0, 0))
     with pytest.raises(BadInputError, match=r"is damaged.*models pull qwen3-8b"):
         library.resolve("qwen3-8b")
     changed = whole.path.read_bytes()
-    assert pull(library, "qwen3-8b", print) == whole
+    assert pull(library, "qwen3-8b") == whole
     assert (library.folder / "qwen3-8b.gguf.changed").read_bytes() == changed
 
 
 def test_an_unknown_name_is_not_looked_up(library, hub):
     with pytest.raises(BadInputError, match="no model 'gpt'"):
-        pull(library, "gpt", print)
+        pull(library, "gpt")
     assert hub == []
 
 
 def test_a_refused_download_names_the_refusal(library, monkeypatch):
-    def download(repository, filename, local_dir):
+    def download(repository, filename, local_dir, tqdm_class):
         raise LocalEntryNotFoundError("Make sure your connection is on.") from OSError("403 Forbidden")
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     with pytest.raises(LocalAgentsError, match="Qwen3-8B-GGUF: 403 Forbidden\n"):
-        pull(library, "qwen3-8b", print)
+        pull(library, "qwen3-8b")
 
 
 @pytest.mark.parametrize(
     ("failure", "message"), [(ConnectionError("reset by peer"), "reset by peer"), (None, "arrived damaged")]
 )
 def test_a_failed_download_leaves_no_model(library, monkeypatch, failure, message):
-    def download(repository, filename, local_dir):
+    def download(repository, filename, local_dir, tqdm_class):
         (local_dir / filename).write_bytes(b"GGUF")
         if failure:
             raise failure
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     with pytest.raises(LocalAgentsError, match=message) as caught:
-        pull(library, "qwen3-8b", print)
+        pull(library, "qwen3-8b")
     assert not isinstance(caught.value, BadInputError)
     assert list(library.folder.glob("*.gguf")) == []
 
@@ -255,8 +261,8 @@ def test_a_failed_download_leaves_no_model(library, monkeypatch, failure, messag
     ],
 )
 def test_any_gguf_is_pulled_by_repository_and_quantisation(library, hub, wanted, files):
-    file = pull(library, wanted, print)
-    assert pull(library, wanted, print) == library.resolve(wanted) == library.resolve(file.name) == file
+    file = pull(library, wanted)
+    assert pull(library, wanted) == library.resolve(wanted) == library.resolve(file.name) == file
     assert hub == [("maker/Big-GGUF", each) for each in files]
     assert library.installed() == [file]
 
@@ -271,12 +277,12 @@ def test_any_gguf_is_pulled_by_repository_and_quantisation(library, hub, wanted,
 )
 def test_a_quantisation_that_is_not_there_lists_those_that_are(library, hub, wanted, message):
     with pytest.raises(BadInputError, match=message):
-        pull(library, wanted, print)
+        pull(library, wanted)
     assert (hub, files_in(library.folder)) == ([], [])
 
 
 def test_every_part_of_a_split_model_is_checked_and_hashed(library, hub):
-    whole = pull(library, wanted := "maker/Big-GGUF:BF16", print)
+    whole = pull(library, wanted := "maker/Big-GGUF:BF16")
     second = write_gguf(whole.path.with_name("Big-BF16-00002-of-00002.gguf"), fill=2.0, parts=2)
     os.utime(second, (0, 0))
     with pytest.raises(BadInputError, match="is damaged"):
@@ -284,7 +290,7 @@ def test_every_part_of_a_split_model_is_checked_and_hashed(library, hub):
     second.unlink()
     with pytest.raises(BadInputError, match=r"00002-of-00002\.gguf is missing"):
         library.resolve(wanted)
-    assert pull(library, wanted, print) == whole
+    assert pull(library, wanted) == whole
 
 
 def test_parts_keep_their_names_behind_the_links_of_hugging_faces_cache(library, tmp_path):

@@ -1,6 +1,5 @@
 """`models pull`, `add`, `list` and `exam`."""
 
-import logging
 from argparse import Namespace
 
 from local_agents.cli.command import Commands, Context, Output, add_command, user_path
@@ -8,7 +7,6 @@ from local_agents.cli.file_options import add_file_options, file_options
 from local_agents.errors import BadInputError
 from local_agents.report.terminal import paragraphs, table
 
-_log = logging.getLogger(__name__)
 # What each is, and what follows from a pass and from a failure.
 _SKILLS = {
     "impact": ("skims how much a story matters", "asks it", "goes by the headline's form"),
@@ -52,7 +50,7 @@ def _pull(arguments: Namespace, context: Context) -> Output:
     names = [arguments.name] if arguments.name else profile.on_engine
     if not names or names[0].startswith(ON_SERVER):
         return Output({"models": []}, "Nothing to pull: a server gets its own models, as with `ollama pull`.")
-    pulled = [pull(context.workspace.library, name, _log.info) for name in names]
+    pulled = [pull(context.workspace.library, name) for name in names]
     return Output({"models": pulled}, f"Models ready: {', '.join(each.name for each in pulled)}")
 
 

@@ -7,7 +7,7 @@ from statistics import fmean
 from local_agents.config import Frozen
 from local_agents.desk.exam import cases
 from local_agents.desk.exam.cases import PAIRS, Pair
-from local_agents.desk.exam.skills import Mark, Skill, language_mark, skill_cases, skill_mark
+from local_agents.desk.exam.skills import Mark, Skill, language_mark, skill_mark
 from local_agents.desk.roles import Stage
 from local_agents.desk.roster import RoleConfig, Roster
 from local_agents.desk.stages import risk_tools
@@ -121,13 +121,11 @@ class Examiner:
         facts, _ = await skim(self._transcript, config, stories, direction_only=True)
         return [(1 + (fact.strength or 0)) / 2 for fact in facts]
 
-    async def skills(self) -> dict[str, Mark]:
-        return {skill.value: await skill_mark(self._transcript, Tier.QUICK, skill) for skill in Skill}
+    async def skill(self, skill: Skill) -> Mark:
+        return await skill_mark(self._transcript, Tier.QUICK, skill)
 
-    async def languages(self) -> dict[str, Mark]:
-        return {
-            code: await language_mark(self._transcript, Tier.QUICK, code) for code in skill_cases().languages
-        }
+    async def language(self, code: str) -> Mark:
+        return await language_mark(self._transcript, Tier.QUICK, code)
 
     def _pairs_for(self, config: RoleConfig) -> tuple[str, list[Pair]]:
         if analyst := self._analysts.get(config.role):

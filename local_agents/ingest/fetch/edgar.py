@@ -1,7 +1,6 @@
 """Statements, insider trades and 8-K reports from the SEC's EDGAR."""
 
 import json
-import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, timedelta
@@ -15,13 +14,14 @@ from local_agents.ingest.fetch import form8k, predecessors
 from local_agents.ingest.fetch.filings import Filing, listed_filings
 from local_agents.ingest.fetch.form4 import FIRST_IN_XML, read_form4, unread
 from local_agents.ingest.fetch.predecessors import KNOWN_PREDECESSORS, SUCCESSION_FORMS
-from local_agents.ingest.fetch.progress import Part, Progress
+from local_agents.ingest.fetch.progress import CURRENT_REPORTS, Part, Progress
 from local_agents.ingest.fetch.request import CONTACT_VARIABLE, could_file
 from local_agents.ingest.fetch.service import SERVER_FAULTS, FetchError, NotAvailableError, WebService
 from local_agents.ingest.readers.result import Reading
 from local_agents.ingest.readers.statements.sec import CompanyFacts, from_company_facts
 from local_agents.market.calendar.exchanges import NEW_YORK
 from local_agents.market.kinds import FORM_8K
+from local_agents.progress.reporting import counted
 
 REQUESTS_A_SECOND = 8  # The SEC allows a user 10.
 NO_CONTACT = (
@@ -35,7 +35,6 @@ _SHORT_HISTORY = timedelta(days=4 * 365)  # A decision reads four years of state
 _LONG_WEEKEND = timedelta(days=4)
 _FORMS_READ = ("4", *form8k.FORMS, *SUCCESSION_FORMS)
 _FORMER_CURE = "if the company once filed under another id, give that as --former-cik"
-_log = logging.getLogger(__name__)
 
 
 class NoContactError(NotAvailableError):
@@ -126,25 +125,21 @@ class Edgar(WebService):
         lacking: str,
     ) -> Iterator[Reading]:
         """`lacking` names what was looked for, if the store holds none of it."""
-        if wanted:
-            form = wanted[0].form.removesuffix("/A")
-            _log.info(
-                f"{part.name}: reading {len(wanted):,} Form {form} filings, {REQUESTS_A_SECOND} a second"
-            )
-        failures = []
-        for filing in wanted:
-            self.require()
-            try:
-                with self.parsing(f"the Form {filing.form} {filing.accession}"):
-                    rows = read(filing)
-            except FetchError as error:
-                failures.append(error)
-                continue
-            if rows:
-                lacking = ""
-                yield Reading(part.name, pd.DataFrame(rows), [])
-            else:
-                self._progress.note_empty(ciks, filing.accession)
+        failures, forms = [], "8-K filings" if part.kind == CURRENT_REPORTS else "Form 4 filings"
+        with counted(f"Fetching {part.name}", wanted, forms) as filings:
+            for filing in filings:
+                self.require()
+                try:
+                    with self.parsing(f"the Form {filing.form} {filing.accession}"):
+                        rows = read(filing)
+                except FetchError as error:
+                    failures.append(error)
+                    continue
+                if rows:
+                    lacking = ""
+                    yield Reading(part.name, pd.DataFrame(rows), [])
+                else:
+                    self._progress.note_empty(ciks, filing.accession)
         if failures:
             raise FetchError(f"{len(failures)} of {len(wanted)} filings could not be read: {failures[0]}")
         if lacking:

@@ -1,6 +1,5 @@
 """Fetches into the store. Each part is stored as it arrives, and a failure costs only that part."""
 
-import logging
 from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import groupby
@@ -26,8 +25,7 @@ from local_agents.market.store.joining import join_bars
 from local_agents.market.store.market_store import MarketStore
 from local_agents.market.store.schemas import PROFILE
 from local_agents.market.store.tables import Series, Tables
-
-_log = logging.getLogger(__name__)
+from local_agents.progress.reporting import counted
 
 
 class Stored(Frozen):
@@ -83,16 +81,16 @@ class _Fetch:
         self._progress.begin(self._change, [part for part in self._parts if part.kind != Kind.PRICES])
         jobs = [list(own) for _, own in groupby(self._parts, lambda p: (p.name, p.kind == Kind.MACRO))]
         unknown = 0
-        for parts in jobs:
-            _log.info(f"Fetching {parts[0].name}")
-            for part in parts:
-                error = self._attempt(part)
-                if isinstance(error, UnknownNameError):
-                    unknown += 1
-                    self._progress.finish(self._change, parts)
-                if error and part.kind == Kind.PRICES:  # The other kinds are of no use without them.
-                    break
-            self._require_news(parts)
+        with counted("Fetching", jobs, "names") as names:
+            for parts in names:
+                for part in parts:
+                    error = self._attempt(part)
+                    if isinstance(error, UnknownNameError):
+                        unknown += 1
+                        self._progress.finish(self._change, parts)
+                    if error and part.kind == Kind.PRICES:  # The other kinds are of no use without them.
+                        break
+                self._require_news(parts)
         if self._result.unlisted and not set(self._request.tickers) & self._priced():
             self._result.lacks_needed = True
         if self._result.lacks_needed and unknown == len(jobs):

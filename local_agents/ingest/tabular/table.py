@@ -21,6 +21,7 @@ from local_agents.ingest.tabular.formats import read_cells
 from local_agents.ingest.tabular.grid import Layout
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
 from local_agents.market.symbols import normalise_ticker
+from local_agents.progress.reporting import counted
 
 _Answer = TypeVar("_Answer")
 INDEX_NAMES = ("", "index", "unnamed0")
@@ -157,13 +158,14 @@ class Table:
         """`read` for each part that `by_ticker` gives. Of several, one with no usable row is left out."""
         parts = self.by_ticker(ticker)
         readings, empty = [], []
-        for name in list(parts):
-            try:
-                readings.append(read(name, part := parts.pop(name)))
-            except NoRowsError as error:
-                if part.whole is None or not (readings or parts):
-                    raise
-                empty += [*part.warnings, f"{name} is left out: {error}"]
+        with counted("Checking the rows", list(parts), "tickers") as names:
+            for name in names:
+                try:
+                    readings.append(read(name, part := parts.pop(name)))
+                except NoRowsError as error:
+                    if part.whole is None or not (readings or parts):
+                        raise
+                    empty += [*part.warnings, f"{name} is left out: {error}"]
         readings[0].warnings.extend(empty)
         return readings
 

@@ -10,6 +10,8 @@ from typing import BinaryIO
 from local_agents.errors import BadInputError
 from local_agents.ingest.tabular.locales import likely_encoding
 from local_agents.ingest.tabular.options import NO_OPTIONS, ReadOptions
+from local_agents.progress.reporting import under_way
+from local_agents.progress.work import FileReading
 
 MAX_FILE_BYTES = 2**30
 # A JSON document, unlike the other formats, is held whole and as Python objects.
@@ -26,8 +28,8 @@ def opened(path: Path) -> Iterator[BinaryIO]:
     try:
         if not path.is_file():
             raise BadInputError("there is no such file; check the path")
-        check_size(path.stat().st_size)
-        with path.open("rb") as file:
+        check_size(size := path.stat().st_size)
+        with path.open("rb") as file, under_way(FileReading(f"Reading {path.name}", file, size)):
             yield file
     except OSError as error:
         raise BadInputError(f"it cannot be read ({error.strerror or error}); check the file") from error

@@ -1,6 +1,5 @@
 """From replayed decisions to a policy: first the analysts' weights, then the moves of the debate."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -16,10 +15,10 @@ from local_agents.errors import LocalAgentsError
 from local_agents.learning.coordinator.branches import Branch, Forced, branches, tokens_to_verdict
 from local_agents.learning.coordinator.fitting import FEATURES, Array, Replayed, Rows, Tree, earnings, fit
 from local_agents.learning.coordinator.rewards import Differential, Ending
+from local_agents.progress.reporting import counted
 from local_agents.risk.entry import RiskFigures
 from local_agents.settings import LearningSettings
 
-_log = logging.getLogger(__name__)
 _EMPHASIS = 3.0
 _CLEAR_T = 2.0
 _CURVE_POINTS = 8
@@ -68,11 +67,11 @@ class Trainer:
         emphasis = self._emphasis()
         planned = list(branches(self.settings.rounds, self.may_escalate))
         tree, usable = {}, _debatable(self.fixed)
-        for number, branch in enumerate(planned, start=1):
-            _log.info(f"  branch {number} of {len(planned)}: {', '.join([*branch, Move.CONCLUDE])}")
-            decisions = self.replay(Forced(branch, emphasis))
-            tree[branch] = self._end_of(branch, decisions)
-            usable &= _debatable(decisions)
+        with counted("Training the coordinator", planned, "branches of the debate") as each:
+            for branch in each:
+                decisions = self.replay(Forced(branch, emphasis))
+                tree[branch] = self._end_of(branch, decisions)
+                usable &= _debatable(decisions)
         if not len(rows := np.flatnonzero(usable)):
             raise LocalAgentsError(
                 "The coordinator has no decision to learn from: each one failed in some branch, or no "
@@ -88,12 +87,12 @@ class Trainer:
         if not shared:
             return {}
         plain, emphasis = self.replay(Forced((), {})), {}
-        for role in shared:
-            _log.info(f"  weight of {role}")
-            tried = self.replay(Forced((), {role: _EMPHASIS}))
-            gains = (self._rewards(tried) - self._rewards(plain))[_debatable(tried) & _debatable(plain)]
-            if len(gains) > 1 and abs(gains.mean()) > _CLEAR_T * gains.std(ddof=1) / np.sqrt(len(gains)):
-                emphasis[role] = _EMPHASIS if gains.mean() > 0 else round(1 / _EMPHASIS, 4)
+        with counted("Weighing the analysts", shared, "analysts") as roles:
+            for role in roles:
+                tried = self.replay(Forced((), {role: _EMPHASIS}))
+                gains = (self._rewards(tried) - self._rewards(plain))[_debatable(tried) & _debatable(plain)]
+                if len(gains) > 1 and abs(gains.mean()) > _CLEAR_T * gains.std(ddof=1) / np.sqrt(len(gains)):
+                    emphasis[role] = _EMPHASIS if gains.mean() > 0 else round(1 / _EMPHASIS, 4)
         return emphasis
 
     def _rewards(self, decisions: Sequence[Decision]) -> Array:

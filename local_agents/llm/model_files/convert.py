@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from local_agents.errors import LocalAgentsError
+from local_agents.progress.reporting import under_way
+from local_agents.progress.work import BYTES, Work
 
 _Q8_0 = gguf.GGMLQuantizationType.Q8_0
 # By architecture: how text is split before merging, as in training.
@@ -38,12 +40,16 @@ def convert(checkpoint: Path, target: Path, name: str, quantisation: str = "Q8_0
         config = _read_json(checkpoint / "config.json")
         if config["model_type"] not in _PRE_TOKENIZERS or config.get("rope_scaling"):
             raise ValueError("only the Llama architecture and SmolLM3, without RoPE scaling, are supported")
-        with closing(gguf.GGUFWriter(target, config["model_type"])) as writer:
+        size = sum(shard.stat().st_size for shard in checkpoint.glob("*.safetensors"))
+        with (
+            under_way(Work(f"Converting {name} to GGUF", size, BYTES)) as work,
+            closing(gguf.GGUFWriter(target, config["model_type"])) as writer,
+        ):
             writer.add_name(name)
             writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quantisation}"])
             _add_architecture(writer, config)
             _add_tokenizer(writer, checkpoint, config)
-            _add_tensors(writer, checkpoint, config, gguf.GGMLQuantizationType[quantisation])
+            _add_tensors(writer, checkpoint, config, gguf.GGMLQuantizationType[quantisation], work)
             writer.write_header_to_file()
             writer.write_kv_data_to_file()
             writer.write_tensors_to_file()
@@ -99,11 +105,15 @@ def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, config: dict[str, 
 
 
 def _add_tensors(
-    writer: gguf.GGUFWriter, checkpoint: Path, config: dict[str, Any], kind: gguf.GGMLQuantizationType
+    writer: gguf.GGUFWriter,
+    checkpoint: Path,
+    config: dict[str, Any],
+    kind: gguf.GGMLQuantizationType,
+    work: Work,
 ) -> None:
     """Tied embeddings need nothing: llama.cpp uses the input embedding when there is no output matrix."""
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for source, tensor in _tensors(checkpoint):
+    for source, tensor in _tensors(checkpoint, work):
         name = names.get_name(source, try_suffixes=(".weight",))
         if name is None:
             raise ValueError(f"the tensor {source} is unknown")
@@ -118,15 +128,17 @@ def _add_tensors(
             writer.add_tensor(name, gguf.quantize(tensor, own), raw_dtype=own)
 
 
-def _tensors(checkpoint: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
+def _tensors(checkpoint: Path, work: Work) -> Iterator[tuple[str, NDArray[np.float32]]]:
     """A shard is opened anew for each, since the pages that were read stay in memory while it is open."""
     for shard in sorted(checkpoint.glob("*.safetensors")):
         with safe_open(shard, framework="numpy") as tensors:
             sources = sorted(tensors.keys())
         for source in sources:
             with safe_open(shard, framework="numpy") as tensors:
-                tensor = tensors.get_tensor(source).astype(np.float32)
+                tensor = tensors.get_tensor(source)
+                size, tensor = tensor.nbytes, tensor.astype(np.float32)
             yield source, tensor
+            work.done += size
 
 
 def _interleave_rotary_halves(matrix: NDArray[np.float32], heads: int) -> NDArray[np.float32]:

@@ -1,25 +1,30 @@
 """Fetch a model from Hugging Face."""
 
 import contextlib
+import logging
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from local_agents.errors import BadInputError, LocalAgentsError
 from local_agents.llm.model_files.catalogue import CATALOGUE, Source
 from local_agents.llm.model_files.gguf_file import PART
 from local_agents.llm.model_files.library import ModelFile, ModelLibrary
+from local_agents.progress.reporting import under_way
+from local_agents.progress.work import BYTES, Work
 from local_agents.storage import explained, is_full_disk, locked, write_whole
 
+_log = logging.getLogger(__name__)
 _QUANTISATION = re.compile(r"(?:^|[-_./])((?:UD-)?(?:[IT]?Q\d\w*|B?F\d\d|[A-Z]*FP\d+\w*))$", re.IGNORECASE)
 # A vision encoder, or the draft model of speculative decoding, lies beside the model under a like name.
 _COMPANION = re.compile(r"mmproj|imatrix|(?:^|/)(?:mtp|eagle\d*|dflash|draft)[-_/]", re.IGNORECASE)
 
 
-def pull(library: ModelLibrary, wanted: str, progress: Callable[[str], None]) -> ModelFile:
+def pull(library: ModelLibrary, wanted: str) -> ModelFile:
     """The model's file, downloaded only if it is missing or damaged."""
     if not (source := library.source_of(wanted)):
         return library.resolve(wanted)  # a path or an added model: there is nothing to fetch
@@ -33,33 +38,29 @@ def pull(library: ModelLibrary, wanted: str, progress: Callable[[str], None]) ->
         try:
             library.resolve(name)  # another process may have just pulled it
         except BadInputError:
-            _install(library, name, source, staging, progress)
+            _install(library, name, source, staging)
         shutil.rmtree(staging, ignore_errors=True)
     file = library.resolve(name)
-    progress(f"{name} is ready: {file.path}")
+    _log.info(f"{name} is ready: {file.path}")
     return file
 
 
-def _install(
-    library: ModelLibrary, name: str, source: Source, staging: Path, progress: Callable[[str], None]
-) -> None:
+def _install(library: ModelLibrary, name: str, source: Source, staging: Path) -> None:
     from local_agents.llm.model_files.convert import checkpoint_files, convert  # slow to import
 
     wanted = [] if source.convert else [source.file] if source.file else _files_of(source)
     target = library.path_of(name)
     if os.path.lexists(target):
-        progress(_make_way(library, target))
-    progress(f"Downloading {name} from {source.repository}")
+        _log.info(_make_way(library, target))
+    _log.info(f"Downloading {name} from {source.repository}")
     staging.mkdir(exist_ok=True)
     for abandoned in staging.rglob("*.incomplete"):  # the client never goes on with one, nor removes it
         abandoned.unlink()
     for filename in wanted or checkpoint_files(staging):
-        with _from_hub(f"download {filename} from {source.repository}") as hub:
-            hub.hf_hub_download(source.repository, filename, local_dir=staging)
+        _download(source.repository, filename, staging)
     staged = [staging / each for each in wanted or [target.name]]
     try:
         if source.convert:
-            progress(f"Converting {name} to GGUF ({source.quantisation})")
             convert(staging, staged[0], name, source.quantisation)
         sha256 = _checked(staged[0], name)
     except LocalAgentsError:  # what arrived is of no use, unlike after an interrupt or a full disk
@@ -78,6 +79,28 @@ def _install(
         part.replace(folder / part.name)
     target.unlink(missing_ok=True)
     target.symlink_to(Path(folder.name, staged[0].name))
+
+
+def _download(repository: str, filename: str, staging: Path) -> None:
+    work = Work(f"Downloading {Path(filename).name}", unit=BYTES)
+    with _from_hub(f"download {filename} from {repository}") as hub, under_way(work):
+        hub.hf_hub_download(repository, filename, local_dir=staging, tqdm_class=_bar_for(work))
+
+
+def _bar_for(work: Work) -> type:
+    """The client reports only to a bar. Over Xet it has two: bytes received, and bytes written."""
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Bar(tqdm):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"disable": True})  # type: ignore[no-untyped-call]
+            work.total = work.total or options.get("total") or 0
+
+        def update(self, n: float | None = 1) -> None:
+            self.n += n or 0
+            work.done = max(work.done, int(self.n))
+
+    return Bar
 
 
 def _files_of(source: Source) -> list[str]:

@@ -18,6 +18,8 @@ from local_agents.config import Frozen
 from local_agents.errors import BadInputError, LocalAgentsError
 from local_agents.llm.model_files.catalogue import CATALOGUE, Source
 from local_agents.llm.model_files.gguf_file import PART, UnusableError, check_gguf, parts_of
+from local_agents.progress.reporting import under_way
+from local_agents.progress.work import FileReading
 from local_agents.storage import write_whole
 
 
@@ -163,7 +165,7 @@ class ModelLibrary:
         if known and (known.size, known.mtime_ns) == (status.st_size, status.st_mtime_ns):
             return known
         check_gguf(path)
-        with path.open("rb") as file:
+        with path.open("rb") as file, under_way(FileReading(f"Hashing {path.name}", file, status.st_size)):
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         hashed = _Hashed(size=status.st_size, mtime_ns=status.st_mtime_ns, sha256=sha256)
         self._hashed[str(path)] = hashed
