@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
+import re
 import subprocess
 import sys
 import tomllib
@@ -12,6 +13,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from local_agents.errors import LocalAgentsError
+from local_agents.progress.reporting import Lines, monitored, under_way
+from local_agents.progress.work import Status, Work
 from scripts import llama_build
 from scripts.llama_build import Build, Machine, digest
 from scripts.llama_compile import compile_wheel
@@ -23,6 +26,31 @@ def say(message: str) -> None:
     print(f"[setup] {message}", file=sys.stderr, flush=True)
 
 
+class _Packages(Work):
+    """pip gives no count. It downloads all the packages and then installs them, which shows in `folder`."""
+
+    def __init__(self, folder: Path, pins: list[str]) -> None:
+        self._folder = folder
+        # A pin with a marker may be for another platform.
+        wanted = {_plain(pin) for pin in pins if "==" in pin and ";" not in pin}
+        self._missing = wanted - self._installed()
+        super().__init__("Installing", len(self._missing), "packages")
+
+    def status(self, elapsed: float) -> Status:
+        self.done = len(self._missing & self._installed())
+        if self.done:
+            return super().status(elapsed)
+        self.pace.restart(elapsed, 0)
+        return Status("Downloading the packages", "", None, None, elapsed)
+
+    def _installed(self) -> set[str]:
+        return {_plain(each.stem) for each in self._folder.glob("*.dist-info")}
+
+
+def _plain(name_and_version: str) -> str:
+    return re.sub(r"[-_.=]+", "-", name_and_version.strip().lower())
+
+
 class Setup:
     def __init__(self, root: Path, machine: Machine, cpu_only: bool, engine: bool = True) -> None:
         """Without `engine`, llama.cpp is neither compiled nor touched."""
@@ -31,6 +59,7 @@ class Setup:
         self._cpu_only, self._engine = cpu_only, engine
         self._venv = root / ".venv"
         self._python = self._venv / "bin" / "python"
+        self._packages = self._venv / "lib" / f"python{PYTHON_VERSION}" / "site-packages"
         self._stamps = self._venv / "setup-stamps"
 
     def run(self) -> None:
@@ -62,7 +91,7 @@ class Setup:
 
     def _environment_works(self) -> bool:
         """Whether a .venv made by hand, or by an interrupted set-up, can be kept."""
-        pip = self._venv / "lib" / f"python{PYTHON_VERSION}" / "site-packages" / "pip"
+        pip = self._packages / "pip"
         return self._python.exists() and pip.is_dir() and (self._venv / "bin" / "pip").exists()
 
     def _create_environment(self) -> None:
@@ -81,13 +110,14 @@ class Setup:
         with self._step("packages", wanted, "Installing the packages in requirements.lock (a few minutes)"):
             requirements = self._venv / "requirements.txt"
             requirements.write_text("\n".join(pins))
-            self._pip_install("--requirement", str(requirements))
+            with under_way(_Packages(self._packages, pins)):
+                self._pip_install("--requirement", str(requirements))
 
     def _install_llama(self, build: Build) -> None:
         if (wheel := build.wheel) is None:
             target = " ".join([build.backend, *(f"sm_{each}" for each in build.architectures)])
             say(f"Compiling llama.cpp for {target}. If this is interrupted, the next make goes on with it.")
-            wheel = compile_wheel(self._python, build, say)
+            wheel = compile_wheel(self._python, build)
         with self._step(
             "llama", build.stamp, f"Installing llama.cpp for {build.backend} from {build.folder}"
         ):
@@ -131,7 +161,7 @@ def main() -> int:
     script = Path(__file__).resolve()
     cpu_only = os.environ.get("LOCAL_AGENTS_DEVICE") == "cpu"
     try:
-        with script.open() as lock:
+        with script.open() as lock, monitored(Lines(say)), under_way(Work("Setting up")):
             fcntl.flock(lock, fcntl.LOCK_EX)  # a second make in this clone waits for the first one's set-up
             Setup(script.parent.parent, Machine.detect(), cpu_only, "--no-engine" not in sys.argv).run()
     except (LocalAgentsError, OSError) as error:

@@ -6,23 +6,22 @@ import re
 import shutil
 import subprocess
 import tarfile
-from collections.abc import Callable
 from pathlib import Path
-from time import monotonic
 
 from local_agents.errors import LocalAgentsError
 from local_agents.llm.model_files.hardware import system_memory_gb
+from local_agents.progress.reporting import under_way
+from local_agents.progress.work import Work
 from scripts.llama_build import PACKAGE, Backend, Build
 
 # pip's own build environment is new each time, which would make CMake start again.
 _TOOLS = ("scikit-build-core", "cmake", "ninja")
 _STEP = re.compile(r"\s*\[(\d+)/(\d+)\] ")  # Ninja's count of files
-_SECONDS_BETWEEN_LINES = 20
 _QUOTED_LINES = 15
 _GB_A_JOB = 2  # nvcc's largest files need this much
 
 
-def compile_wheel(python: Path, build: Build, say: Callable[[str], None]) -> Path:
+def compile_wheel(python: Path, build: Build) -> Path:
     build.folder.mkdir(parents=True, exist_ok=True)
     with (build.folder / ".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # another clone may be at the same work
@@ -30,8 +29,9 @@ def compile_wheel(python: Path, build: Build, say: Callable[[str], None]) -> Pat
             return wheel
         work = build.folder / "unfinished"
         if not (work / "ready").exists():
-            fetch_source(python, build.version, work)
-        _compile(build, work, say)
+            with under_way(Work("Fetching the source of llama.cpp")):
+                fetch_source(python, build.version, work)
+        _compile(build, work)
         (wheel,) = (work / "wheel").glob("*.whl")
         wheel = wheel.replace(build.folder / wheel.name)
         shutil.rmtree(work)
@@ -68,7 +68,7 @@ def fetch_source(python: Path, version: str, work: Path) -> None:
     (work / "ready").touch()
 
 
-def _compile(build: Build, work: Path, say: Callable[[str], None]) -> None:
+def _compile(build: Build, work: Path) -> None:
     tools, log = work / "tools" / "bin", work / "build.log"
     environment = os.environ | {
         "CMAKE_ARGS": build.cmake_arguments,
@@ -89,8 +89,8 @@ def _compile(build: Build, work: Path, say: Callable[[str], None]) -> None:
         work / "wheel",
     ]
     command = [tools / "python", "-m", "pip", "wheel", *options, next((work / "source").iterdir())]
-    started = said = monotonic()
     with (
+        under_way(Work("Compiling llama.cpp", unit="files")) as compiled,
         log.open("w", buffering=1) as kept,
         subprocess.Popen(
             list(map(str, command)),
@@ -103,9 +103,8 @@ def _compile(build: Build, work: Path, say: Callable[[str], None]) -> None:
     ):
         for line in pip.stdout or ():
             kept.write(line)
-            if (step := _STEP.match(line)) and monotonic() - said >= _SECONDS_BETWEEN_LINES:
-                said = monotonic()
-                say(f"  {step[1]} of {step[2]} files compiled in {(said - started) / 60:.0f} min")
+            if step := _STEP.match(line):
+                compiled.done, compiled.total = int(step[1]), int(step[2])
     if pip.returncode:
         (work / "objects" / "CMakeCache.txt").unlink(missing_ok=True)  # it remembers what was not found
         raise LocalAgentsError(_failure(build, log))

@@ -11,8 +11,9 @@ from unittest.mock import patch
 import pytest
 
 from local_agents.errors import LocalAgentsError
-from scripts import bootstrap, llama_build, llama_compile
+from scripts import bootstrap, llama_build
 from scripts.llama_build import Backend, Build, Machine, Toolkit, choose_build
+from tests.progress.watching import finished_works
 
 ROOT = Path(__file__).parent.parent
 OLD, NEW = (
@@ -137,15 +138,26 @@ def test_a_changed_pin_redoes_only_its_step(clone, old, new, steps):
     assert set_up(clone) == steps
 
 
-def test_a_failed_set_up_resumes(clone, monkeypatch, capsys):
-    monkeypatch.setattr(llama_compile, "_SECONDS_BETWEEN_LINES", 0)
+def test_a_failed_set_up_resumes(clone):
     (clone / "fail-compile").touch()
     with pytest.raises(LocalAgentsError, match=r"could not be built for CPU:\n.*error: no luck"):
         set_up(clone)
     (clone / "fail-compile").unlink()
     assert set_up(clone) == ["compile", "llama", "project"]
     assert (clone / "downloads").read_text() == "\n"
-    assert "7 of 9 files compiled" in capsys.readouterr().err
+
+
+def test_the_compiler_and_pip_say_how_far_they_are(clone, tmp_path):
+    with finished_works() as works:
+        set_up(clone)
+    assert works["Compiling llama.cpp"].amount == "7 of 9 files"
+
+    (tmp_path / "kept-1.0.dist-info").mkdir()
+    pins = ["# a comment", "kept==1.0", "ml-dtypes==0.7", "b==2", "c==3", "d==4 ; sys_platform == 'win32'"]
+    packages = bootstrap._Packages(tmp_path, pins)
+    assert packages.status(60).figures == "60 s so far"
+    (tmp_path / "ml_dtypes-0.7.dist-info").mkdir()
+    assert packages.status(65).figures == "1 of 3 packages, about 10 s left"
 
 
 def test_a_copy_gets_its_own_environment_without_compiling(clone, tmp_path, monkeypatch):
