@@ -14,7 +14,7 @@ from pathlib import Path
 
 from local_agents.errors import LocalAgentsError
 from local_agents.progress.reporting import Lines, monitored, under_way
-from local_agents.progress.work import Status, Work
+from local_agents.progress.work import Status, TimeLeft, Work
 from scripts import llama_build
 from scripts.llama_build import Build, Machine, digest
 from scripts.llama_compile import compile_wheel
@@ -36,7 +36,7 @@ class _Packages(Work):
         self._missing = wanted - self._installed()
         super().__init__("Installing", len(self._missing), "packages")
 
-    def status(self, elapsed: float) -> Status:
+    def status(self, elapsed: float, inner: TimeLeft | None = None) -> Status:
         self.done = len(self._missing & self._installed())
         if self.done:
             return super().status(elapsed)

@@ -1,6 +1,5 @@
 """The one way from a strategy to its result, for a backtest, a trial, a holdout, a baseline and a repeat."""
 
-import logging
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,8 +16,8 @@ from local_agents.backtest.strategy import Plan, Strategy
 from local_agents.backtest.window import Window
 from local_agents.desk.decision import Decision, Outcome, count_made, count_tokens, is_one_sided
 from local_agents.market.view import Market
-
-_log = logging.getLogger(__name__)
+from local_agents.progress.reporting import under_way
+from local_agents.progress.work import Work
 
 
 class WallTime(NamedTuple):
@@ -30,6 +29,10 @@ class WallTime(NamedTuple):
     @classmethod
     def since(cls, started: datetime) -> "WallTime":
         return cls(started, datetime.now(UTC))
+
+    @property
+    def seconds(self) -> float:
+        return (self.ended - self.started).total_seconds()
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,12 +85,12 @@ def backtest(
     started = datetime.now(UTC)
     market.require_explained(window.first, window.last)
     plan = strategy.plan(market, window)
-    if "vectorbt" not in sys.modules:
-        _log.info("Loading vectorbt (its first use also compiles for some seconds)")
-    from local_agents.backtest.simulator.simulation import simulate
+    name = "Simulating the fills" if "vectorbt" in sys.modules else "Loading vectorbt and compiling"
+    with under_way(Work(name)):
+        from local_agents.backtest.simulator.simulation import simulate
 
-    targets = within_universe(market, window, plan.targets)
-    simulation = simulate(market, window, targets, costs=costs, account=account, limits=plan.limits)
+        targets = within_universe(market, window, plan.targets)
+        simulation = simulate(market, window, targets, costs=costs, account=account, limits=plan.limits)
     counts = dict.fromkeys(Outcome, 0) | {**(plan.outcomes or {Outcome.TRADE: len(plan.targets)})}
     idle = _count_idle(_flat_orders(plan), market, simulation)
     counts[Outcome.TRADE] -= idle

@@ -21,7 +21,7 @@ class Deciding(Work):
         self._desk, self._pool, self._calls_before = desk, pool, pool.usage.computed_calls
         self._call_pace, self._from_cache, self._share = Pace(), 0, 0.0
 
-    def status(self, elapsed: float) -> Status:
+    def status(self, elapsed: float, inner: TimeLeft | None = None) -> Status:
         plain, calls = super().status(elapsed), self._pool.usage.computed_calls - self._calls_before
         done, stages = self.done, [*self._desk.stages.copy().values()]
         # Decisions that the cache answers say nothing of those that it will not.

@@ -20,6 +20,7 @@ _TICK_SECONDS = 0.5
 _BRIEF_SECONDS = 1  # work that ends sooner is never shown
 _GAP_SECONDS = (10, 60)  # between plain lines, at least and at most
 _GAP_SHARE = 0.2  # of the time so far
+_WORKS_A_LINE = 2
 
 
 class Monitor:
@@ -39,15 +40,15 @@ class Monitor:
         """Work of unknown size is shown only while nothing inside it is."""
         works, now, shown = self._works.copy(), self._clock(), list[Status]()
         for work, (began, ends) in reversed(works.items()):
-            status = work.status(now - began)
+            inner = shown[-1].left if shown else None
+            status = work.status(now - began, inner)
             if status.elapsed < _BRIEF_SECONDS or status.share == 1 or (status.share is None and shown):
                 continue
-            inner = shown[-1].left if shown else None
-            shown.append(status._replace(left=_bounded(status.left, inner, ends - now)))
+            shown.append(status._replace(left=bounded(status.left, inner, ends - now)))
         self._display(now - self._started, shown[::-1])
 
 
-def _bounded(left: TimeLeft | None, inner: TimeLeft | None, allowed: float) -> TimeLeft | None:
+def bounded(left: TimeLeft | None, inner: TimeLeft | None, allowed: float) -> TimeLeft | None:
     """No work ends before the one inside it, nor after its deadline. Past that, its end is unknown."""
     if inner and (left is None or left.seconds < inner.seconds):
         left = inner._replace(is_floor=True)
@@ -66,7 +67,7 @@ class Lines:
         least, most = _GAP_SECONDS
         if statuses and elapsed - self._last >= min(max(_GAP_SHARE * elapsed, least), most):
             self._last = elapsed
-            line = "; ".join(f"{each.name}: {each.figures}" for each in statuses)
+            line = "; ".join(f"{each.name}: {each.figures}" for each in statuses[:_WORKS_A_LINE])
             self._say(" ".join(line.split()))  # a file's name may hold a line break
 
 

@@ -48,7 +48,8 @@ class Work:
         self.done = 0
         self.pace = Pace()
 
-    def status(self, elapsed: float) -> Status:
+    def status(self, elapsed: float, inner: TimeLeft | None = None) -> Status:
+        """`inner` is the time left of the work inside it, for an estimate that can use it."""
         if not (total := self.total):
             return Status(self.name, "", None, None, elapsed)
         done = min(self.done, total)
@@ -68,7 +69,7 @@ class FileReading(Work):
         super().__init__(name, size, BYTES)
         self._file = file
 
-    def status(self, elapsed: float) -> Status:
+    def status(self, elapsed: float, inner: TimeLeft | None = None) -> Status:
         with suppress(ValueError, OSError):  # its reader has closed it
             # Not `tell`, which changes the buffer's state without taking its lock.
             self.done = os.lseek(self._file.fileno(), 0, os.SEEK_CUR)

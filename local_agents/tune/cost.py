@@ -16,12 +16,9 @@ from local_agents.tune.backtester import Backtester
 from local_agents.tune.plan import StudyPlan
 from local_agents.tune.power import Power, power_of
 from local_agents.tune.search import planned_trials
+from local_agents.tune.time_left import HOLDOUT_PASSES, StudySize
 
 _log = logging.getLogger(__name__)
-
-
-HOLDOUT_PASSES = 12  # of the whole desk: the choice, the default, and those that differ in one thing
-
 _CALLS_A_STORY = 2
 _CALLS_A_ROUND = 4 + 3 * _CALLS_A_STORY  # bull, bear, the facilitator twice, and a few more stories
 _TRADER_VIEW_CALLS, _TRADER_TERM_CALLS, _MANAGER_CALLS = 2, 4, 2
@@ -86,6 +83,12 @@ def power_of_study(plan: StudyPlan, backtester: Backtester) -> Power:
     decisions = sum(len(backtester.views(each.holdout, plan.settings)) for each in plan.splits)
     tickers = round(fmean(map(listings_of(market).count, days)))
     return power_of(len(days), tickers, decisions, market.days_per_year, plan.definition.target_ic)
+
+
+def size_of(plan: StudyPlan, backtester: Backtester) -> StudySize:
+    held_out = sum(len(backtester.views(each.holdout, plan.settings)) for each in plan.splits)
+    ratio = held_out / len(backtester.views(plan.splits[0].search, plan.settings))
+    return StudySize(planned_trials(plan.definition) * len(plan.splits), ratio, plan.learn_coordinator)
 
 
 def _estimate(

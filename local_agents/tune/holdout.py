@@ -1,10 +1,11 @@
 """Runs a study's choice on days that its search never saw, beside the baselines and a learned policy."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from time import monotonic
 
 from local_agents.backtest.run import Backtest
@@ -31,6 +32,7 @@ from local_agents.tune.comparisons import (
     without_debate,
 )
 from local_agents.tune.result import Holdout, LearnedCoordinator, Search
+from local_agents.tune.time_left import HOLDOUT_PASSES
 
 _log = logging.getLogger(__name__)
 _GRACE_SECONDS = 5  # past its budget, a study still shows the other desks whose calls are cached
@@ -42,23 +44,29 @@ def hold_out(
     searches: Sequence[Search],
     deadline: float | None = None,
     benchmark: Market | None = None,
+    on_desk: Callable[[int, int], None] = lambda done, planned: None,
 ) -> Holdout:
-    """Raises TimeoutError if the choice has not run by the `deadline`. Other desks are then left out."""
+    """Raises TimeoutError if the choice has not run by the `deadline`. Other desks are then left out.
+
+    `on_desk` hears how many desks have run, and of how many.
+    """
     market, first = backtester.market, searches[0]
     whole = Window(first=first.split.holdout.first, last=searches[-1].split.holdout.last)
     searched = first.chosen and backtester.run(first.split.search, first.chosen.settings, deadline=deadline)
     backtester.desk.forget()  # nothing comes back to the search's days
     _log.info(f"Running the holdout, {whole.first} to {whole.last}")
+    on_desk(0, HOLDOUT_PASSES)
     run = backtester.run(whole, base, spec := _varied(searches), deadline)
+    on_desk(1, HOLDOUT_PASSES)
     found = assess(market, run, base, searched.simulation.weights.mean() if searched else None, benchmark)
     diagnostics = diagnose_desk(market, run, spec.settings_by_fold(base))
 
-    _log.info("Running its baselines, and the desks that differ from it in one thing")
     until, runs = deadline and max(deadline, monotonic() + _GRACE_SECONDS), {_key(spec): run}
 
     def run_once(other: NamedStrategy) -> Backtest:
         if (key := _key(other)) not in runs:
             runs[key] = backtester.run(whole, base, other, until)
+            on_desk(len(runs), len(planned))
         return runs[key]
 
     def compared(pair: Pair) -> Comparison | None:
@@ -77,21 +85,22 @@ def hold_out(
         "vote": _varied(searches, lambda _: {"routing.analysts": Tier.QUICK}, Mode.VOTE),
         **{name: _varied(searches, change) for name, change in debates.items()},
     }
+    chosen = [each.chosen.settings for each in searches if each.chosen]
+    paired = dict(pairs(chosen, run.decisions, two_models=two_models))
+    varied = (_varied(searches, change) for change in chain(*paired.values()))
+    planned = {*map(_key, (spec, *rivals.values(), *varied))}
     others = {}
     for name, rival in rivals.items():
         with suppress(TimeoutError):
             others[name] = run_once(rival)
     against_vote = {name: compared(Pair(change, without_debate)) for name, change in debates.items()}
-    chosen = [each.chosen.settings for each in searches if each.chosen]
     return Holdout(
         **vars(replace(found, baselines=others | found.baselines)),
         spec=spec,
         rivals=rivals,
         diagnostics=diagnostics,
         beats_vote={name: each.sharpe for name, each in against_vote.items() if each},
-        comparisons={
-            name: compared(pair) for name, pair in pairs(chosen, run.decisions, two_models=two_models)
-        },
+        comparisons={name: compared(pair) for name, pair in paired.items()},
     )
 
 

@@ -3,12 +3,12 @@
 import hashlib
 import json
 import logging
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from statistics import fmean
 from time import monotonic
 from typing import Protocol
 
@@ -31,6 +31,7 @@ from local_agents.config import with_values
 from local_agents.desk.roster import Roster
 from local_agents.desk.runner import DeskRunner
 from local_agents.llm.model_files.profiles import contamination_warning
+from local_agents.progress.reporting import bounded, under_way
 from local_agents.settings import Settings, write_settings
 from local_agents.strategies.baselines import BUY_AND_HOLD
 from local_agents.strategies.diagnostics import diagnose_desk
@@ -39,7 +40,7 @@ from local_agents.strategies.named import NamedStrategy
 from local_agents.strategies.ranked import is_universe
 from local_agents.strategies.screen import screen_digest
 from local_agents.tune.backtester import Backtester
-from local_agents.tune.cost import announce, power_of_study
+from local_agents.tune.cost import announce, power_of_study, size_of
 from local_agents.tune.definition import Params
 from local_agents.tune.holdout import beside_the_baselines, hold_out, learn_and_hold_out
 from local_agents.tune.holdout_uses import HoldoutUses
@@ -47,6 +48,7 @@ from local_agents.tune.importance import Rulings, effects, importance
 from local_agents.tune.plan import StudyPlan
 from local_agents.tune.result import Chosen, Holdout, Insight, LearnedCoordinator, Search, StudyResult
 from local_agents.tune.search import planned_trials, search
+from local_agents.tune.time_left import StudyProgress
 from local_agents.tune.trial import Trial, choose, score_trial
 
 _log = logging.getLogger(__name__)
@@ -77,10 +79,15 @@ class Study:
         self._deadline = plan.budget and plan.started + plan.budget
         share = 1 - float(np.clip(plan.definition.holdout, *_HOLDOUT_SHARE_OF_BUDGET))
         self._search_ends = plan.budget and plan.started + plan.budget * share
-        self._seconds: dict[tuple[int, int], float] = {}
+        self._computed: set[tuple[int, int]] = set()  # folds and numbers
+        self._progress = StudyProgress(size_of(plan, self.backtester), self._search_ends)
 
     def run(self, observer: Observer, uses: HoldoutUses, warnings: list[str], run_id: str) -> StudyResult:
         """`warnings` are those that the caller has of the models, and `run_id` is its name for this run."""
+        with under_way(self._progress, self._deadline):
+            return self._run(observer, uses, warnings, run_id)
+
+    def _run(self, observer: Observer, uses: HoldoutUses, warnings: list[str], run_id: str) -> StudyResult:
         plan, market, pool = self.plan, self.plan.market, self.backtester.desk.pool
         searches = [self._search(observer, fold) for fold in range(len(plan.splits))]
         if searches[0].trials:  # a later study's holdout may lie in these days
@@ -91,6 +98,7 @@ class Study:
                 uses.add_choice(market, each.split.search, each.chosen.settings, plan.definition.space)
         insight = self._look_into(main)
         holdout = self._hold_out(searches) if main.chosen else None
+        self._progress.count_desks(0, 0)  # none is left, however it ended
         used = (
             uses.add_backtest(market, holdout.run, holdout.spec.settings_by_fold(self.base))
             if holdout
@@ -126,7 +134,14 @@ class Study:
     def _hold_out(self, searches: list[Search]) -> Holdout | None:
         """Half a holdout is never shown, so it uses up none of its days. Its calls stay in the cache."""
         try:
-            return hold_out(self.backtester, self.base, searches, self._deadline, self.plan.benchmark)
+            return hold_out(
+                self.backtester,
+                self.base,
+                searches,
+                self._deadline,
+                self.plan.benchmark,
+                self._progress.count_desks,
+            )
         except TimeoutError:
             _log.info("The budget stops the holdout")
             return None
@@ -177,13 +192,13 @@ class Study:
         return found
 
     def _run_trial(self, fold: int, until: float | None, number: int, settings: Settings) -> Backtest | None:
-        started = monotonic()
+        self._progress.begin_step()
         try:
             run = self.backtester.run(self.plan.splits[fold].search, settings, deadline=until)
         except TimeoutError:
             _log.info(f"The budget stops the search in trial {number}")
             return None
-        self._seconds[fold, number] = monotonic() - started
+        self._computed.add((fold, number))
         return run
 
     def _on_trial(self, observer: Observer, fold: int, trial: Trial) -> None:
@@ -192,12 +207,12 @@ class Study:
         done, planned = fold * each + trial.number, each * len(self.plan.splits)
         sharpe = "undefined" if trial.metrics.sharpe is None else f"{trial.metrics.sharpe:.2f}"
         line = f"[{done + 1}/{planned}] trial {trial.number}: {trial.state}, Sharpe {sharpe}"
-        if (seconds := self._seconds.get((fold, trial.number))) is None:
+        self._progress.count_trial(seconds := trial.wall_time and trial.wall_time.seconds)
+        if (fold, trial.number) not in self._computed:
             _log.info(f"{line} (from an earlier run)")
             return
-        # Trials get cheaper as the cache fills, so the latest say most. The holdout counts as one more.
-        left = fmean(list(self._seconds.values())[-3:]) * (planned - done)
-        _log.info(f"{line}; {seconds:.0f} s, about {left / 60:.1f} min left at this pace")
+        left = bounded(self._progress.time_left(), None, (self._deadline or math.inf) - monotonic())
+        _log.info(f"{line}; {seconds:.0f} s" + (f", {left}" if left else ""))
 
     def _learn(self, searches: list[Search], holdout: Holdout, flags: list[str]) -> LearnedCoordinator | None:
         try:

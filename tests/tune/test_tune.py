@@ -91,11 +91,11 @@ def test_the_default_study_reports_logs_and_repeats_for_free(cli, home):
         80,
         sum(study["holdout"]["outcomes"].values()),
     )
-    assert first.err.index("nine times in ten") < first.err.index("min left")
+    assert first.err.index("nine times in ten") < first.err.index("[1/12] trial 0")
     assert study["best"]["number"] in study["pareto_front"]
     assert sum(study["importance"].values()) == pytest.approx(1)
     assert study["usage"]["computed_calls"] < study["estimate"]["new_calls"] < study["estimate"]["calls"]
-    assert first.err.index("news analyst") < first.err.index("Estimate:") < first.err.index("min left")
+    assert first.err.index("news analyst") < first.err.index("Estimate:") < first.err.index("[1/12] trial 0")
 
     again = cli("tune", ROOT / "tuning" / "quick.toml")
     assert all(part in again.out for part in (" 0 computed", study["best"]["config"], study["run_id"]))
