@@ -45,6 +45,13 @@ _FILLS: _Columns = {
     **dict.fromkeys(("shares", "price", "fee"), float),
     "reason": str,
 }
+_ROUND_TRIPS: _Columns = {
+    **dict.fromkeys(("ticker", "side"), str),
+    **dict.fromkeys(("opened", "closed"), object),
+    "bars": int,
+    **dict.fromkeys(("shares", "entry_price", "exit_price", "profit", "percent"), float),
+    "reason": object,
+}
 _SIGNALS: _Columns = {
     **dict.fromkeys(
         ("ic", "ic_t", "ic_low", "ic_high", "ic_std", "ic_positive", "spread", "spread_t"), float
@@ -101,6 +108,7 @@ def of_backtest(result: RecordedBacktest) -> BacktestResult:
         break_even_bps=to_jsonable_python(result.break_even),
         benchmark=to_jsonable_python(result.benchmark and result.benchmark.figures),
         fills=_frame((dict(fill) | {"reason": fill.reason.value} for fill in simulation.fills), _FILLS),
+        round_trips=_frame(map(dict, result.round_trips), _ROUND_TRIPS),
         decisions=_decisions(result.run.decisions),
         usage=asdict(result.desk.usage),
         notice=result.desk.notice,

@@ -35,6 +35,7 @@ class BacktestResult:
     break_even_bps: dict[str, Any] = field(repr=False)
     benchmark: dict[str, Any] | None = field(repr=False)
     fills: pd.DataFrame = field(repr=False)
+    round_trips: pd.DataFrame = field(repr=False)
     decisions: pd.DataFrame = field(repr=False)
     usage: dict[str, float]
     notice: str | None

@@ -352,6 +352,7 @@ class Workspace:
             benchmark=benchmark,
             changes={key: value for key, value in changes.items() if value is not None},
             config=read_config(path_of(config)),
+            config_file=path_of(config),
             pinned=nested(settings or {}),
         )
         return frames.of_study(run_study(self._folders, plan_study(self._folders.store, request)))

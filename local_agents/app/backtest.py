@@ -250,10 +250,11 @@ def _conclude(
             desk=desk,
             run_id=run_id,
             report=folder / "report.html",
+            settings=settings,
         )
         write_page(backtest_report(result))
         return result
 
     manifest = RunManifest.of(workspace.home, spec, window, settings, source, run_figures(run))
     title = spec.path.name if isinstance(spec, WeightsFile | ScoresFile) else name
-    return record_backtest(workspace.mlruns, manifest, title, workspace.cluster, report)
+    return record_backtest(workspace.mlruns, manifest, title, workspace.cluster, run.wall_time, report)

@@ -21,6 +21,11 @@ from local_agents.market.share_basis import looks_like_split
 from local_agents.market.symbols import is_simulated
 from local_agents.market.view import Market
 
+ONLY_SURVIVORS = (
+    "This universe holds only survivors: no name leaves it or is delisted in the window. If its names were "
+    "chosen later, returns are flattered. Give --universe FILE with dates, and the names that left."
+)
+
 _MOST_NAMED = 5
 _ROUNDED_PRICE = 1e-4
 _QUARTER = 60  # sessions; a shorter window mostly holds no dividend
@@ -107,10 +112,7 @@ def flag_survivors(market: Market, window: Window) -> list[str]:
             return []
         if pd.Timestamp(window.first) < delisting_day(market, ticker) <= end:
             return []
-    return [
-        "This universe holds only survivors: no name leaves it or is delisted in the window. If its names "
-        "were chosen later, returns are flattered. Give --universe FILE with dates, and the names that left."
-    ]
+    return [ONLY_SURVIVORS]
 
 
 def flag_data(market: Market, window: Window, *, reads_text: bool = False) -> list[str]:

@@ -27,6 +27,7 @@ class Context:
     settings: "Settings"
     config: dict[str, Any]
     pinned: dict[str, Any]
+    config_file: Path | None
 
 
 @dataclass(frozen=True)

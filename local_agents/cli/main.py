@@ -82,7 +82,7 @@ def _context(options: argparse.Namespace, opener: "Opener | None") -> Context:
 
     config, pinned = read_config(options.config), parse_assignments(options.set)
     workspace = Workspace.from_environment(cluster=options.cluster, opener=opener)
-    return Context(workspace, validated(Settings, merged(config, pinned)), config, pinned)
+    return Context(workspace, validated(Settings, merged(config, pinned)), config, pinned, options.config)
 
 
 def _as_json(output: Output) -> str:

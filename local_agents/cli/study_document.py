@@ -4,8 +4,9 @@ from typing import Any
 
 from local_agents.backtest.run import Backtest
 from local_agents.backtest.window import Window
+from local_agents.report.next_steps import next_steps
 from local_agents.report.performance import assessment_figures
-from local_agents.report.study import idle_settings
+from local_agents.tune.choice import why_chosen
 from local_agents.tune.result import Holdout, LearnedCoordinator, Search, StudyResult
 from local_agents.tune.trial import Trial
 
@@ -34,7 +35,7 @@ def study_document(result: StudyResult) -> dict[str, Any]:
         "stopped_by_budget": result.stopped_by_budget,
         "importance": insight.importance,
         "effects": insight.effects,
-        "changed_no_decision": idle_settings(insight),
+        "changed_no_decision": insight.idle_settings,
         "process": insight.diagnostics,
         "holdout": _dates(result.plan.holdout) | unseen | {"looks": result.holdout_uses},
         "walk_forward": folds if result.plan.definition.walk_forward else None,
@@ -49,6 +50,7 @@ def study_document(result: StudyResult) -> dict[str, Any]:
         "verdict": result.judgement.verdict,
         "verdict_reason": result.judgement.reason,
         "flags": result.flags,
+        "next": [{"why": why, "commands": command.here} for why, command in next_steps(result)],
         "usage": result.usage,
         "notice": result.notice,
         "run_id": result.run_id,
@@ -74,7 +76,9 @@ def _search(search: Search) -> dict[str, Any]:
         "search": _dates(search.split.search),
         "trials": [_trial(trial) for trial in search.trials],
         "pareto_front": [trial.number for trial in search.front],
-        "best": _trial(chosen.trial) | {"config": chosen.config} if chosen else None,
+        "best": _trial(chosen.trial) | {"config": chosen.config, "why": why_chosen(search)}
+        if chosen
+        else None,
     }
 
 

@@ -1,7 +1,7 @@
 """What a report is made of. html.py shows every block, and terminal.py those that suit a terminal."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Number
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,10 +16,11 @@ class Prose(NamedTuple):
     lines: Sequence[str]
 
 
-class Cards(NamedTuple):
-    """Short answers, by their questions."""
+class Command(NamedTuple):
+    """Lines to paste: `here` in the user's shell, and `in_workspace` for a page, with no private path."""
 
-    answers: Mapping[str, str]
+    here: Sequence[str]
+    in_workspace: Sequence[str]
 
 
 class Table(NamedTuple):
@@ -30,6 +31,7 @@ class Table(NamedTuple):
     note: str = ""
     lead: bool = False
     page_only: bool = False
+    sortable: bool = False
 
     @property
     def numeric_columns(self) -> list[int]:
@@ -45,6 +47,17 @@ class Link(NamedTuple):
 
     def __str__(self) -> str:
         return self.text
+
+
+class Jump(NamedTuple):
+    """A table's cell that opens a decision on the same page."""
+
+    text: str
+    anchor: str
+
+
+class Signed(float):
+    """A table's cell that is a gain or a loss."""
 
 
 class Aside(NamedTuple):
@@ -68,7 +81,7 @@ class Decisions(NamedTuple):
     decisions: Sequence["Decision"]
 
 
-Block = Prose | Cards | Table | Aside | Charts | Folded | Decisions
+Block = Prose | Command | Table | Aside | Charts | Folded | Decisions
 
 
 class Section(NamedTuple):
@@ -87,7 +100,8 @@ class Source(NamedTuple):
 class Report(NamedTuple):
     """`path` is the page's file. `findings` stand under the verdict, and `remarks` above the `sources`.
 
-    `alarms` are the warnings that change what every figure means.
+    `alarms` are the warnings that change what every figure means. A report with an `answer` opens with that,
+    and the terminal leaves out its `sections` unless it is asked for them.
     """
 
     kind: str
@@ -102,6 +116,7 @@ class Report(NamedTuple):
     judgement: "Judgement | None" = None
     findings: Sequence[str] = ()
     alarms: Sequence[str] = ()
+    answer: Sequence[Section] = ()
 
 
 def cell(value: object) -> str:
@@ -109,10 +124,10 @@ def cell(value: object) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "-"
     if isinstance(value, float):
-        return f"{value:,.2f}"
+        return f"{value:+,.2f}" if isinstance(value, Signed) else f"{value:,.2f}"
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
 def anchor(decision: "Decision") -> str:
-    """The id by which a chart's mark finds its decision on the page."""
+    """The id by which a mark or a round trip finds its decision on the page."""
     return f"{decision.ticker}-{decision.as_of:%Y%m%d-%H%M%S}"

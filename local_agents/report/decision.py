@@ -46,6 +46,12 @@ class Said:
     def words(self) -> str:
         return _words(self.step) + self.remark
 
+    @property
+    def gloss(self) -> str:
+        """What a score is the chance of."""
+        output = self.step.output
+        return f"the chance of “{output.answers[1]}”" if isinstance(output, ScoredAnswer) else ""
+
 
 @dataclass(frozen=True)
 class Remark:
@@ -53,7 +59,15 @@ class Remark:
     details: Sequence[str] = ()
 
 
-Entry = Cited | Said | Remark
+@dataclass(frozen=True)
+class Shown:
+    """Lines of a prompt, word for word."""
+
+    to: str
+    lines: Sequence[str]
+
+
+Entry = Cited | Said | Remark | Shown
 
 
 class Item(NamedTuple):
@@ -61,8 +75,13 @@ class Item(NamedTuple):
     entries: Sequence[Entry] = ()
 
 
-def decision_report(decision: Decision, *, in_full: bool = False) -> Iterator[Item]:
-    """`in_full` adds every reading and figure, and the rows that each role's evidence came from."""
+def decision_report(
+    decision: Decision, *, in_full: bool = False, with_briefs: bool = False
+) -> Iterator[Item]:
+    """`in_full` adds every reading and figure, and the rows that each role's evidence came from.
+
+    `with_briefs` adds what the reviewers and the manager were shown, for a page that has no prompts.
+    """
     analysts = [role for role in decision.evidence if Stage.of(role) is Stage.ANALYSTS]
     yield from (_analyst(decision, role, in_full) for role in analysts)
     if decision.memory:
@@ -70,11 +89,14 @@ def decision_report(decision: Decision, *, in_full: bool = False) -> Iterator[It
     yield from (Item(f"The analysts' weighted view is {view:.2f}.") for view in decision.leans[:1])
     later = [step for step in decision.steps if step.stage is not Stage.ANALYSTS]
     for heading, group in groupby(later, key=partial(_heading, decision)):
-        yield Item(heading, [*_stage(decision, list(group), in_full)])
+        steps = list(group)
+        yield Item(heading, [*(_briefs(steps) if with_briefs else ()), *_stage(decision, steps, in_full)])
     for role, evidence in decision.evidence.items():
         if in_full and Stage.of(role) in _LATER_STAGES:
             facts = (_fact(fact, in_full) for fact in evidence.facts)
             yield Item(f"Evidence of the {label(role)}", [*facts, *_sources(evidence)])
+        elif with_briefs and Stage.of(role) is Stage.REVIEW:
+            yield Item(f"What the {label(role)} measured", [_fact(fact, in_full) for fact in evidence.facts])
     yield from map(Item, decision.notes)
 
 
@@ -264,6 +286,17 @@ def _stage(decision: Decision, steps: Sequence[Step], in_full: bool) -> Iterator
     else:
         revised = (each for each in decision.revisions[1:] if each.round == last.round)
         yield from (_revision(each, all_limits=in_full) for each in revised)
+
+
+def _briefs(steps: Sequence[Step]) -> Iterator[Shown]:
+    """A role's last question on approval has all that it saw. Lines that every role saw are given once."""
+    seen = {step.role: [*filter(None, step.prompt.splitlines())] for step in steps if step.task == "approval"}
+    shared = [line for line in next(iter(seen.values()), ()) if all(line in own for own in seen.values())]
+    if shared:
+        yield Shown("all saw" if len(seen) > 1 else f"{label(next(iter(seen)))} saw", shared)
+    for role, lines in seen.items():
+        if own := [line for line in lines if line not in shared]:
+            yield Shown(f"{label(role)} {'also ' * bool(shared)}saw", own)
 
 
 def _put_forward(decision: Decision, said: Statement) -> Iterator[Cited]:

@@ -8,7 +8,7 @@ from local_agents.backtest.statistics import Answer, ConfidenceInterval, SharpeC
 from local_agents.backtest.window import bar_starts, elapsed_starts
 from local_agents.desk.roles import label
 from local_agents.market.bar_times import days_of
-from local_agents.report.blocks import Aside, Block, Cards, Charts, Prose, Section, Table
+from local_agents.report.blocks import Aside, Block, Charts, Prose, Section, Table
 from local_agents.report.charts.drawing import Chart
 from local_agents.report.charts.study import TrialCharts, learning_chart
 from local_agents.report.charts.time import equity_chart, windows_chart
@@ -17,33 +17,34 @@ from local_agents.report.performance import (
     METRIC_HEADINGS,
     METRICS_EXPLAINED,
     assessment_blocks,
+    estimate_lines,
     interval_text,
     metric_cells,
     metrics_table,
 )
 from local_agents.tune.comparisons import HORIZON
+from local_agents.tune.power import power_in_words
 from local_agents.tune.result import Holdout, LearnedCoordinator, Search, StudyResult
 from local_agents.tune.trial import Trial
 
 _MOST_CURVES = 40
 _BASELINES = (
-    "`default` is the desk before tuning, `single` one agent alone and `vote` the analysts' plain vote. "
-    "`debate` is the choice with a debate on the quick model, and `deep` with one on the deep model."
+    "`default` is the desk before tuning, `single` one agent alone and `vote` the analysts' plain vote, with "
+    "no debate, trader or review. `debate` is the choice with a debate on the quick model, and `deep` with "
+    "one on the deep model. The rest are price rules that use no model."
 )
-_QUESTIONS = {"debate": "Did debate beat the vote?", "deep": "Did the deep model debate better?"}
-_SIDES = {
-    "debate": (
-        "The debate is on the chosen model. This vote still goes to the trader and the review, unlike the "
-        "`vote` baseline."
-    ),
-    "deep": "That is the `deep` baseline less `debate`.",
-}
+_TESTS = (
+    "Beta is how far the desk moved with buy-and-hold, and alpha is the return that beta does not explain. "
+    "The second test asks whether timing added anything to the desk's average holdings. A p-value is the "
+    "chance of doing as well by luck. The lean is the desk's view of a stock, from 0 (down) to 1 (up)."
+)
 _THINGS = {"deep": "deep model"}
 _COMPARISONS = (
     "Each row is the chosen desk with one thing, less the same desk without it, on the same days. IC is the "
     f"rank correlation of the lean with the next {HORIZON} bars' return across tickers, and needs three of "
-    "them. The deep model takes the debate from the quick one. Intervals are 90%: one in ten excludes 0 by "
-    "chance."
+    "them. Without debate the analysts' vote still goes to the trader and the review, unlike the vote "
+    "baseline. The deep model takes the debate from the quick one. Intervals are 90%: one in ten excludes 0 "
+    "by chance."
 )
 _ANSWERS = {
     Answer.YES: "Yes",
@@ -53,11 +54,19 @@ _ANSWERS = {
 }
 
 
-def holdout_sections(result: StudyResult, holdout: Holdout, charts: TrialCharts | None) -> Iterator[Section]:
+def holdout_sections(result: StudyResult, holdout: Holdout) -> Iterator[Section]:
+    tests = [result.judgement.reason, *estimate_lines(holdout.estimates), power_in_words(result.power)]
+    yield Section("The holdout against its baselines", [*_against_baselines(result, holdout)])
+    yield Section("The tests behind the verdict", [Prose(tests), Aside(_TESTS)])
+    if comparisons := [*_comparisons(holdout)]:
+        yield Section("What each part bought", comparisons)
+
+
+def sections_after_the_search(
+    result: StudyResult, holdout: Holdout, charts: TrialCharts | None
+) -> Iterator[Section]:
     if chosen := result.search.chosen:
         yield Section("Search against holdout", [*_against_search(result, chosen.trial, holdout, charts)])
-    yield Section("The holdout against its baselines", [*_against_baselines(result, holdout)])
-    yield Section("What each part bought", [*_comparisons(holdout)])
     yield Section(
         "Diagnostics on the holdout", [*diagnostics_blocks(holdout.diagnostics, roles_page_only=True)]
     )
@@ -102,7 +111,7 @@ def _folds_table(searches: Sequence[Search], holdout: Holdout) -> Table:
 
 def _against_baselines(result: StudyResult, holdout: Holdout) -> Iterator[Block]:
     window, runs = result.plan.holdout, {"chosen": holdout.run} | holdout.baselines
-    uses = f"Uses of these days so far: {result.holdout_uses}"
+    uses = f"Uses of these days so far: {result.holdout_uses}."
     yield Prose([f"Holdout, {window.first} to {window.last}, unseen by the search. {uses}"])
     yield Charts(lambda: [equity_chart(runs, holdout.benchmark)])
     rows = [[name, *metric_cells(run.metrics), run.nominal_tokens] for name, run in runs.items()]
@@ -112,7 +121,6 @@ def _against_baselines(result: StudyResult, holdout: Holdout) -> Iterator[Block]
 
 
 def _comparisons(holdout: Holdout) -> Iterator[Block]:
-    yield Cards({question: _in_a_line(name, holdout) for name, question in _QUESTIONS.items()})
     rows = [
         [
             _THINGS.get(name) or label(name),
@@ -126,15 +134,6 @@ def _comparisons(holdout: Holdout) -> Iterator[Block]:
     if rows:
         headings = ("with less without", "IC", "interval", "Sharpe", "interval", "tokens", "tokens %")
         yield Table(headings, rows, _COMPARISONS)
-
-
-def _in_a_line(name: str, holdout: Holdout) -> str:
-    if found := holdout.comparisons.get(name):
-        cost = found.tokens_with / max(found.tokens_without, 1)
-        return f"{_answer(found.sharpe)} for {cost:.2f} times the tokens. {_SIDES[name]}"
-    if name in holdout.comparisons:
-        return "Not tested: the budget ran out."
-    return "Not tested: the two models are the same."
 
 
 def _span(interval: ConfidenceInterval | None) -> str:

@@ -32,7 +32,7 @@ def _template() -> Template:
     )
     environment.filters |= {"cell": cell, "anchor": anchor, "kind": lambda each: type(each).__name__}
     environment.globals |= {each.__name__: each for each in (decision_report, order_text, outcome_line)}
-    script = environment.get_template("marks.js").render()  # the one script that the page's policy allows
+    script = environment.get_template("page.js").render()  # the one script that the page's policy allows
     digest = b64encode(sha256(script.encode()).digest()).decode()
     names = {"script": Markup(script), "script_hash": digest, "most_keys": MOST_KEYS}
     return environment.get_template("page.html", globals=names)

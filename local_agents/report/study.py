@@ -1,19 +1,15 @@
-"""The report of a study, with its sections on the search. holdout.py has those on the unseen days."""
+"""The report of a study, with its sections on the search. It opens with answer.py and holdout.py."""
 
 from collections.abc import Iterator, Sequence
 
 from local_agents.backtest.metrics import DRAWDOWN_FLOOR_PERCENT
-from local_agents.backtest.verdict import Verdict
-from local_agents.market.simulated.market import Signal
+from local_agents.report.answer import study_answer
 from local_agents.report.blocks import Aside, Block, Charts, Folded, Prose, Report, Section, Source, Table
 from local_agents.report.charts.study import TrialCharts
 from local_agents.report.diagnostics import lean_lines
-from local_agents.report.holdout import holdout_sections
-from local_agents.report.performance import estimate_lines
+from local_agents.report.holdout import holdout_sections, sections_after_the_search
 from local_agents.report.provenance import run_sources, tickers_text
 from local_agents.report.terminal import usage_line
-from local_agents.tune.importance import Effect
-from local_agents.tune.power import power_in_words
 from local_agents.tune.result import Insight, Search, StudyResult
 from local_agents.tune.trial import Trial, TrialState
 
@@ -25,13 +21,12 @@ _LUCK = (
     "no skill. The probability of overfitting is how often the best trial on half of the days is below the "
     "median on the rest: 0.5 is chance. Neither decides the verdict."
 )
-_MEANINGS = {
-    (True, Verdict.EDGE): "the verdict shows that the desk finds a signal that was put in its news",
-    (True, Verdict.NO_EVIDENCE): "the verdict shows that the desk missed a signal that was put in its news",
-    (False, Verdict.NO_EVIDENCE): "the verdict shows that the study finds no edge where there is none",
-    (False, Verdict.EDGE): "it holds no signal, so the verdict shows luck, as one in twenty may",
-}
-_REAL_DATA = 'make tune TICKERS="AAPL JPM XOM", or local-agents tune --data FOLDER for your own files.'
+_TERMS = (
+    "A trial is one backtest over the search's days, with one set of settings. Sharpe is the return for each "
+    "unit of volatility, and Calmar the annual return over the maximum drawdown. The Pareto front holds the "
+    "trials that no other beats on both. Tokens are the pieces of text that the models read and write, and "
+    "so a measure of their time."
+)
 
 
 def study_report(result: StudyResult) -> Report:
@@ -39,6 +34,9 @@ def study_report(result: StudyResult) -> Report:
     sections = [Section("The search", [*_search(result, charts), *_luck(result.insight)])]
     if settings := [*_settings(result, charts)]:
         sections.append(Section("What each setting did", settings))
+    if holdout:
+        after = sections_after_the_search(result, holdout, charts)
+        sections = [*holdout_sections(result, holdout), *sections, *after]
     sources = [*run_sources(result.run_id, result.provenance)]
     if search.chosen:
         sources.append(Source("Chosen settings", search.chosen.config))
@@ -52,31 +50,12 @@ def study_report(result: StudyResult) -> Report:
         simulated=result.provenance.simulated,
         path=result.report,
         judgement=result.judgement,
-        findings=[
-            *(estimate_lines(holdout.estimates) if holdout else ()),
-            power_in_words(result.power),
-            *_scope(result),
-        ],
+        answer=study_answer(result),
         warnings=[*result.flags, *filter(None, [result.notice])],
-        sections=[*sections, *(holdout_sections(result, holdout, charts) if holdout else ())],
-        remarks=[f"{usage_line(result.usage)} Compare trials with `local-agents ui`."],
+        sections=sections,
+        remarks=[usage_line(result.usage)],
         sources=sources,
     )
-
-
-def _scope(result: StudyResult) -> Iterator[str]:
-    """What a verdict on invented prices does and does not show."""
-    if result.simulation is None:
-        return
-    if result.holdout and (
-        meaning := _MEANINGS.get((result.simulation is not Signal.NONE, result.judgement.verdict))
-    ):
-        yield f"This market is simulated ({result.simulation}): {meaning}, and nothing about real markets."
-    yield f"For real data: {_REAL_DATA}"
-
-
-def idle_settings(insight: Insight) -> list[str]:
-    return [key for key, found in (insight.effects or {}).items() if found is Effect.NONE]
 
 
 def _trial_charts(search: Search) -> TrialCharts | None:
@@ -93,14 +72,14 @@ def _search(result: StudyResult, charts: TrialCharts | None) -> Iterator[Block]:
     if len(result.searches) > 1:
         line += f" This is fold {result.searches.index(search) + 1} of {len(result.searches)}."
     if search.chosen:
-        number = search.chosen.trial.number
-        line += f" Trial {number} is chosen: of the Pareto front, the steadiest and then the cheapest."
+        line += f" Trial {search.chosen.trial.number} is chosen."
     flat = sum(trial.metrics.sharpe is None for trial in search.trials)
     yield Prose(
         [line, f"Trials with no Sharpe ratio, as after staying in cash: {flat:,}."] if flat else [line]
     )
     if charts:
         yield Charts(lambda: [charts.pareto(), charts.tokens()])
+        yield Aside(_TERMS)
         if flat:
             yield Aside("The charts put a trial with no Sharpe ratio at 0.")
         if count > MOST_TRIALS:
@@ -117,9 +96,9 @@ def _trials(result: StudyResult) -> Iterator[Block]:
     if count > _LEADING_TRIALS or len(space) > _LEADING_SETTINGS:
         note += " These are the leading trials and settings; --json lists them all."
     yield _trials_table(search, [key for key in space if key in leading], _LEADING_TRIALS, note)
-    yield Aside(f"A feasible trial has {definition.constraints}.")
+    yield Aside(f"An entry opens a position or adds to one. A feasible trial has {definition.constraints}.")
     summary = "Every trial" if count <= MOST_TRIALS else f"The best {MOST_TRIALS:,} trials"
-    yield Folded(summary, _trials_table(search, [*space], MOST_TRIALS))
+    yield Folded(summary, _trials_table(search, [*space], MOST_TRIALS)._replace(sortable=True))
 
 
 def _trials_table(search: Search, keys: Sequence[str], most: int, note: str = "") -> Table:
@@ -157,9 +136,10 @@ def _luck(insight: Insight) -> list[Block]:
 def _settings(result: StudyResult, charts: TrialCharts | None) -> Iterator[Block]:
     insight, chosen, space = result.insight, result.search.chosen, result.plan.definition.space
     important = [f"{key} {share:.0%}" for key, share in insight.importance.items()][:_MOST_IMPORTANT]
-    lines = [f"Most important for Sharpe, across the trials: {', '.join(important)}."] if important else []
-    if idle := idle_settings(insight):
-        lines.append(f"Changed no decision of the chosen trial: {', '.join(idle)}.")
+    lines = [f"What explains most of the trials' differences in Sharpe: {', '.join(important)}."] * bool(
+        important
+    )
+    idle = insight.idle_settings
     if insight.diagnostics:
         lines += lean_lines(insight.diagnostics, "The chosen trial's")
     if lines:
@@ -177,5 +157,7 @@ def _settings(result: StudyResult, charts: TrialCharts | None) -> Iterator[Block
         yield Charts(lambda: [charts.setting(key, each, remark(key)) for key, each in space.items()])
         yield Aside(
             "Each trial's Sharpe ratio in the search, by the value that it had; a bar is their mean. The "
-            "trials differ in other settings too, so a gap between bars is a hint and no test."
+            "trials differ in other settings too, so a gap between bars is a hint and no test. Importance is "
+            "a setting's share of what a random forest explains, over all trials. Idle means that, with the "
+            "other chosen values kept, no other value would have changed a decision."
         )

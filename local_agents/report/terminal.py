@@ -1,10 +1,11 @@
 """A report or a table as plain text, and what keeps others' words from driving a terminal."""
 
 import re
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from local_agents.report.blocks import Block, Cards, Prose, Report, Table, cell
+from local_agents.report.blocks import Block, Command, Prose, Report, Section, Table, cell
 
 if TYPE_CHECKING:
     from local_agents.llm.model import Usage
@@ -13,27 +14,51 @@ if TYPE_CHECKING:
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
-def report_text(report: Report) -> str:
-    """A terminal is left showing the end, so the verdict comes after the sections, and the paths last."""
-    verdict = []
-    if judgement := report.judgement:
-        verdict = [f"Verdict: {judgement.verdict}. {judgement.reason}", *report.findings]
+def report_text(report: Report, *, details: bool = False, width: int | None = None) -> str:
+    """A terminal is left showing the end, so the verdict comes after the sections, and the paths last.
+
+    An answer stands alone unless `details` are asked for, and its sentences are wrapped to `width`.
+    """
+    notes = [f"Note: {warning}" for warning in report.warnings]
+    sections = report.sections if details or not report.answer else ()
+    ending = ["\n".join(notes)]
+    if (judgement := report.judgement) and report.answer:
+        *findings, advice = (_answer_text(part, width) for part in report.answer)
+        ending = [f"Verdict: {judgement.verdict}.", *findings, _wrapped(notes, width), advice]
+    elif judgement:
+        ending = ["\n".join([f"Verdict: {judgement.verdict}. {judgement.reason}", *report.findings, *notes])]
     sources = [f"{each.name}: {each.value}" for each in report.sources if not each.page_only]
     return paragraphs(
         f"{report.kind}: {report.title}{simulated_mark(report.simulated)}, {report.subtitle}",
         *(f"Note: {alarm}" for alarm in report.alarms),
-        *(_block_text(block) for section in report.sections for block in section.blocks),
-        "\n".join([*verdict, *(f"Note: {warning}" for warning in report.warnings)]),
+        *(_block_text(block) for section in sections for block in section.blocks),
+        *ending,
         "\n".join([*report.remarks, *sources, f"Report: {report.path}"]),
     )
+
+
+def _answer_text(part: Section, width: int | None) -> str:
+    """A command is never wrapped, so that it can be pasted."""
+    texts = (
+        _wrapped(block.lines, width and width - 2) if isinstance(block, Prose) else _block_text(block)
+        for block in part.blocks
+    )
+    return f"{part.title}\n" + textwrap.indent("\n".join(filter(None, texts)), "  ")
+
+
+def _wrapped(lines: Sequence[str], width: int | None) -> str:
+    if width is None:
+        return "\n".join(lines)
+    wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, lines))
 
 
 def _block_text(block: Block) -> str | None:
     match block:
         case Prose(lines):
             return "\n".join(lines)
-        case Cards(answers):
-            return "\n".join(map(" ".join, answers.items()))
+        case Command(lines):
+            return "\n".join(f"  {one_line(line)}" for line in lines)
         case Table(headings, rows, note, page_only=False):
             return f"{table(headings, rows)}\n{note}".rstrip()
     return None

@@ -3,8 +3,8 @@
 from local_agents.tune.result import Search
 from local_agents.tune.trial import Trial, TrialState
 
-_FRONT = "no other trial beat on both Sharpe and Calmar (annual return over maximum drawdown)"
-_STEADINESS = "the mean less the standard deviation of its Sharpe ratio over equal parts of the search"
+_OBJECTIVES = "Sharpe (return over volatility) and Calmar (return over drawdown)"
+_STEADINESS = "Steadiness is the mean Sharpe ratio over equal parts of the search, less its spread"
 
 
 def why_chosen(search: Search) -> str:
@@ -17,14 +17,12 @@ def why_chosen(search: Search) -> str:
         return f"Trial {best.number} was the only trial, so it won no comparison."
     if feasible == 1:
         return f"Of {count:,} trials, only trial {best.number} met the study's constraints."
-    among = f"Of {count:,} trials, {'all' if feasible == count else f'{feasible:,}'} met the study's constraints"
+    among = f"Of {count:,} trials, {'all' if feasible == count else feasible} met the study's constraints"
     rivals = [each for each in search.front if each.number != best.number]
     if not rivals:
-        return (
-            f"{among}, and none of them did better than trial {best.number} on either Sharpe or Calmar "
-            "(annual return over maximum drawdown)."
-        )
-    return f"{among}. There were {len(search.front):,} that {_FRONT}. {_among_the_front(best, rivals)}"
+        return f"{among}, and trial {best.number} was the best of those on both {_OBJECTIVES}."
+    front = f"{len(search.front):,} of those were the best trade-offs of {_OBJECTIVES}"
+    return f"{among}, and {front}. {_among_the_front(best, rivals)}"
 
 
 def _among_the_front(best: Trial, rivals: list[Trial]) -> str:
@@ -33,16 +31,13 @@ def _among_the_front(best: Trial, rivals: list[Trial]) -> str:
     if not tied:
         runner_up = max(each.steadiness for each in rivals)
         return (
-            f"Trial {best.number} was the steadiest of those: {_STEADINESS} is {steadiness:.1f}, against "
+            f"Trial {best.number} was the steadiest of them. {_STEADINESS}: {steadiness:.1f}, against "
             f"{runner_up:.1f} for the next."
         )
     least = min(each.nominal_tokens for each in tied)
     edge = (
-        f"it asked for the fewest tokens: {best.nominal_tokens:,}, against {least:,} for the next"
+        f"asked for the fewest tokens ({best.nominal_tokens:,} against {least:,})"
         if best.nominal_tokens < least
-        else "none asked for fewer tokens, and it came first"
+        else "came first of those with the fewest tokens"
     )
-    return (
-        f"Trial {best.number} tied with {len(tied):,} of them as the steadiest ({_STEADINESS} is "
-        f"{steadiness:.1f}), and {edge}."
-    )
+    return f"Trial {best.number} tied as the steadiest of them, and {edge}. {_STEADINESS}: {steadiness:.1f}."

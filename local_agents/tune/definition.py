@@ -69,7 +69,7 @@ class StudyDefinition(Frozen):
         ]
         needs += [f"a drawdown of at most {self.max_drawdown:g}%"] if self.max_drawdown else []
         needs += [f"at most {self.max_tokens:,} tokens a decision"] if self.max_tokens else []
-        return ", ".join(needs)
+        return f"{', '.join(needs[:-1])} and {needs[-1]}"
 
     def candidates(self, key: str, base: _Settings) -> list[_Settings]:
         """The base settings with each value that the space allows for one key."""

@@ -2,10 +2,13 @@
 
 import logging
 import math
+from bisect import bisect_left
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from time import monotonic
+
+import pandas as pd
 
 from local_agents.backtest.benchmark import load_benchmark
 from local_agents.backtest.span import last_stored_day, load_market, warn_of_missing_prices
@@ -39,6 +42,7 @@ from local_agents.tune.definition import (
 )
 
 _log = logging.getLogger(__name__)
+_LONGEST_WINDOW = 7500  # sessions
 _CHOOSE_A_MODEL = ("routing.", "coordinator.escalate")
 
 
@@ -46,7 +50,7 @@ _CHOOSE_A_MODEL = ("routing.", "coordinator.escalate")
 class StudyRequest:
     """`changes` overrides the definition's own keys. A setting in `pinned` also leaves the search.
 
-    `reading` is for the files in `data`, and `budget` is in seconds.
+    `reading` is for the files in `data`, and `budget` is in seconds. `config` was read from `config_file`.
     """
 
     definition: Path | None = None
@@ -59,6 +63,7 @@ class StudyRequest:
     pinned: Table = field(default_factory=dict)
     learn_coordinator: bool = False
     benchmark: str | None = None
+    config_file: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,7 @@ class StudyPlan:
     learn_coordinator: bool = False
     started: float = field(default_factory=monotonic)
     benchmark: Market | None = None
+    request: StudyRequest = field(default_factory=StudyRequest)
 
     @property
     def split(self) -> Split:
@@ -111,28 +117,47 @@ def plan_study(store: MarketStore, request: StudyRequest) -> StudyPlan:
     for key in definition.space:
         for candidate in definition.candidates(key, settings):
             Roster(candidate)
-    horizon = max(each.trader.horizon for each in definition.candidates("trader.horizon", settings))
-    gap = math.ceil(horizon * market.days_per_year / market.periods_per_year)
     window = _window(market, definition, settings)
     warn_of_missing_prices(market, window)
     market.require_explained(window.first, window.last, lookback=LOOKBACK_BARS)
-    parts = definition.folds if definition.walk_forward else 1
-    splits = split_sessions(
-        sessions(market, window), definition.holdout, gap, parts, holdout_days(market, definition, settings)
-    )
+    splits = _split(sessions(market, window), market, definition, settings)
     for split in splits:  # every ticker needs prices on both sides, and costs may need their volumes
         for part in (split.search, split.holdout):
             sessions(market, part)
             if settings.costs.need_volume:
                 NamedStrategy(strategy=BUY_AND_HOLD).backtest(market, part, settings)
-    plan = StudyPlan(
-        path.stem, definition, settings, market, splits, request.budget, request.learn_coordinator, started
-    )
+    terms = request.budget, request.learn_coordinator, started
+    plan = StudyPlan(path.stem, definition, settings, market, splits, *terms, request=request)
     if plan.learn_coordinator:
         _require_slots(plan)
     if request.benchmark is None:
         return plan
     return replace(plan, benchmark=load_benchmark(store, request.benchmark, market, plan.holdout))
+
+
+def sessions_for_holdout(plan: StudyPlan, days: int) -> int | None:
+    """The shortest window, of at least the plan's own length, that leaves so many `days` to the holdout.
+
+    None if that would take decades.
+    """
+    own = len(sessions(plan.market, Window(first=plan.split.search.first, last=plan.holdout.last)))
+
+    def holdout_of(length: int) -> int:
+        every_day = pd.date_range("1970-01-01", periods=length, unit="s")
+        splits = _split(every_day, plan.market, plan.definition, plan.settings)
+        return (splits[-1].holdout.last - splits[0].holdout.first).days + 1
+
+    length = own + bisect_left(range(own, _LONGEST_WINDOW), days, key=holdout_of)
+    return length if length < _LONGEST_WINDOW else None
+
+
+def _split(
+    days: pd.DatetimeIndex, market: Market, definition: StudyDefinition, settings: Settings
+) -> list[Split]:
+    horizon = max(each.trader.horizon for each in definition.candidates("trader.horizon", settings))
+    gap = math.ceil(horizon * market.days_per_year / market.periods_per_year)
+    parts = definition.folds if definition.walk_forward else 1
+    return split_sessions(days, definition.holdout, gap, parts, holdout_days(market, definition, settings))
 
 
 def _require_slots(plan: StudyPlan) -> None:

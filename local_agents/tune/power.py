@@ -30,10 +30,15 @@ class Power(Frozen):
     more_tickers: int | None
     more_days: int
 
+    @property
+    def days_for_a_verdict(self) -> int:
+        return max(MIN_DAYS, math.ceil(self.days * MIN_DECISIONS / max(self.decisions, 1)))
+
 
 def power_of(days: int, tickers: int, decisions: int, days_per_year: int, target_ic: float) -> Power:
     """By the fundamental law: a t-statistic grows as the IC times the root of the number of separate bets.
 
+    The least IC solves `_TRANSFER * IC / sqrt(1 - IC^2) * sqrt(bets) = _STANDARD_ERRORS`.
     Decisions under five days apart are one bet. No number of tickers makes up for too few days.
     """
     bets = max(min(decisions, tickers * days / HORIZON_DAYS), 1)
@@ -55,7 +60,7 @@ def power_of(days: int, tickers: int, decisions: int, days_per_year: int, target
 def power_in_words(power: Power) -> str:
     size = f"{power.days:,} days and {power.decisions:,} decisions on {_count(power.tickers, 'ticker')}"
     if power.ic is None:
-        days = max(MIN_DAYS, math.ceil(power.days * MIN_DECISIONS / max(power.decisions, 1))) - power.days
+        days = power.days_for_a_verdict - power.days
         reach = (
             f"The holdout of {size} is too small for any verdict, which needs {MIN_DAYS} days and "
             f"{MIN_DECISIONS} decisions: that is {_count(days, 'more day')} of holdout."

@@ -77,6 +77,10 @@ class Insight:
     diagnostics: Diagnostics | None = None
     effects: dict[str, Effect] | None = None
 
+    @property
+    def idle_settings(self) -> list[str]:
+        return [key for key, found in (self.effects or {}).items() if found is Effect.NONE]
+
 
 @dataclass(frozen=True)
 class LearnedCoordinator:

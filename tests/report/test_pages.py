@@ -79,17 +79,54 @@ def test_a_mark_leads_to_the_last_order_before_its_fill(cli):
     days = [each["date"] for each in decisions if each["order"] or each["closes"] == "long"]
     causes = [max(day for day in days if day < fill["date"]).replace("-", "") for fill in result["fills"]]
     page = source(result["report"])
-    assert len(causes) > 1 and sorted(re.findall(r'href="#SIM-A-(\d+)-', page)) == causes
+    assert len(causes) > 1 and sorted(re.findall(r'(?<!"jump" )href="#SIM-A-(\d+)-', page)) == causes
     assert all(f'id="SIM-A-{day}-' in page for day in causes)
 
 
+def test_in_a_ranked_book_a_trip_leads_to_the_lean_that_ranked_it(cli):
+    ranked = "--set portfolio.method=top --set portfolio.count=1 --set debate.consensus=1"
+    result = cli(f"backtest SIM-A SIM-B SIM-C {JANUARY} {ranked} --json").json
+    days = sorted({each["date"] for each in cli("show --json").json["decisions"]})
+    page = source(result["report"])
+    assert result["round_trips"] and not result["outcomes"]["trade"]
+    for trip in result["round_trips"]:
+        day = max(each for each in days if each < trip["opened"]).replace("-", "")
+        assert re.search(rf'"jump" href="#{trip["ticker"]}-{day}-\d+">{trip["opened"]}<', page)
+
+
+def test_a_page_has_the_settings_that_ran_and_no_others(cli, home):
+    (home / "prompts").mkdir()
+    ran = cli(f"backtest SIM-A {JANUARY} --set debate.rounds=1 --set", f"desk.prompts={home / 'prompts'}")
+    text = words(printed_report(ran))
+    assert re.search(r"debate.rounds +1 +2 ", ran.out) and "debate.rounds 1 2 " in text
+    assert "review.rounds 2 2 " in text and "review.rounds" not in ran.out
+    assert "quick model was smollm2-135m" in text and "desk.prompts prompts " in text
+    assert str(home) not in html.unescape(source(printed_report(ran)))
+
+    text = words(printed_report(cli(f"backtest SIM-A --strategy sma {JANUARY} --set debate.rounds=1")))
+    assert "costs.fee_bps 1 1 " in text and "debate.rounds" not in text and "quick model" not in text
+
+
+def test_a_page_has_every_line_that_a_reviewer_or_the_manager_saw(cli):
+    result = cli(
+        f"backtest SIM-A {JANUARY} --set debate.consensus=0.5 --set review.consensus=0.3 --json"
+    ).json
+    shown = re.findall(r'<p class="shown">(.*?)</p>', source(result["report"]))
+    on_page = {html.unescape(line) for each in shown for line in re.findall("<bdi>(.*?)</bdi>", each)}
+    steps = [step for each in cli("show --json").json["decisions"] for step in each["steps"]]
+    asked = [step for step in steps if step["task"] == "approval"]
+    assert {"safe_reviewer", "fund_manager"} <= {step["role"] for step in asked}
+    assert on_page == {line for step in asked for line in step["prompt"].splitlines() if line}
+
+
 def test_a_page_says_what_its_limits_left_out(cli, monkeypatch):
-    for limit in ("MOST_DECISIONS", "MOST_FILLS", "MOST_CHARTS"):
-        monkeypatch.setattr(f"local_agents.report.backtest.{limit}", 1)
+    for limit in ("backtest.MOST_DECISIONS", "trades.MOST_FILLS", "trades.MOST_CHARTS"):
+        monkeypatch.setattr(f"local_agents.report.{limit}", 1)
     result = cli(f"backtest SIM-A SIM-B {JANUARY} {TRADING} --json").json
     text, page = words(result["report"]), source(result["report"])
     assert f"the last 1 of {sum(result['outcomes'].values())} decisions" in text
     assert f"last 1 of {len(result['fills'])} fills" in text and "1 most traded of 2 tickers" in text
+    assert f"last 1 of {len(result['round_trips'])} round trips" in text
     assert (page.count('class="decision"'), page.count("<svg")) == (1, 2)
 
 
@@ -120,13 +157,13 @@ def test_a_definition_has_a_page_that_leads_to_each_backtest(cli, home):
 
 def test_a_study_page_has_every_part_and_what_the_terminal_says(cli, home):
     (home / "s.toml").write_text("min_entries = 1" + STUDY)
-    ran = cli("tune s.toml --trials 2 --walk-forward --coordinator learned")
+    ran = cli("tune s.toml --trials 2 --walk-forward --coordinator learned --details")
     path = Path(printed_report(ran))
     text = words(path)
-    parts = ["Verdict", "Pareto front", "Sharpe against tokens", "debate.rounds chosen:", "routing.debate ch"]
-    parts += ["Search against holdout", "Walk forward", "Equity and drawdown", "The learned coordinator"]
+    parts = ["Verdict", "What next?", "Equity and drawdown", "Pareto front", "Sharpe against tokens"]
+    parts += ["debate.rounds chosen:", "Search against holdout", "Walk forward:", "The learned coordinator"]
     assert (places := [text.index(part) for part in parts]) == sorted(places)
-    for start in ("Did debate", "Did the deep", "Did it beat", "chosen ", "learned ", "vote ", "Luck"):
+    for start in ("What did debate", "Did it beat", "chosen ", "learned ", "vote ", "Luck"):
         line = next(line for line in ran.out.splitlines() if line.startswith(start))
         assert " ".join(line.split()) in text
     assert path.parent.parent == home / "tuning" and str(home) not in source(path)

@@ -89,6 +89,24 @@ def test_a_decision_opens_and_its_headlines_and_prose_stay_text(cli, visit):
         expect(decisions.first).to_be_in_viewport()
 
 
+def test_round_trips_sort_by_their_profit_and_open_their_decisions(cli, visit):
+    line = "backtest SIM-A SIM-B --from 2024-01-01 --to 2024-04-30 --set account.cash=1e6 --json"
+    result = cli(line, "--set=review.consensus=0", "--set=debate.consensus=0.5").json
+    trips = sorted(result["round_trips"], key=lambda trip: -trip["profit"])
+    profits = [f"{trip['profit']:+,.2f}" for trip in trips]
+    assert trips[0]["profit"] > 1000 and trips[-1]["profit"] < -1000
+    for page in visit.both_ways(Path(result["report"])):
+        table = page.locator(".sortable").first
+        for order in (profits, profits[::-1]):
+            table.locator("th").nth(8).click()
+            expect(table.locator("td:nth-child(9)")).to_have_text(order)
+        table.locator("a").first.click()
+        opened = page.locator(".decision[open]")
+        expect(opened).to_be_in_viewport()
+        assert opened.locator("> div").get_attribute("id").startswith(trips[-1]["ticker"])
+        assert opened.locator("time").inner_text()[:10] < trips[-1]["opened"]
+
+
 def test_a_study_opens_with_its_verdict_first(cli, home, visit):
     (home / "<img src=name>.toml").write_text(STUDY)
     result = cli("tune --json", "<img src=name>.toml").json

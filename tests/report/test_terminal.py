@@ -7,7 +7,6 @@ import pytest
 from local_agents.backtest.verdict import Judgement, Verdict
 from local_agents.report.blocks import (
     Aside,
-    Cards,
     Charts,
     Folded,
     Link,
@@ -29,7 +28,6 @@ def test_a_report_prints_its_alarms_first_its_paths_last_and_nothing_meant_for_t
         hidden._replace(page_only=True),
         Aside("hidden"),
         Folded("hidden", hidden),
-        Cards({"Did it?": "No."}),
     ]
     report = Report(
         kind="Backtest",
@@ -50,7 +48,6 @@ def test_a_report_prints_its_alarms_first_its_paths_last_and_nothing_meant_for_t
         "Note: A margin call.",
         "One.\nTwo.",
         "run   CR %\nvote  1.50\nAfter costs.",
-        "Did it? No.",
         "Verdict: no_evidence. Luck.\nBeta 1.\nNote: Few decisions.",
         "No calls.\nFull record: /w/record.json\nReport: /w/report.html",
     ]

@@ -194,6 +194,7 @@ def _document(result: "RecordedBacktest") -> dict[str, Any]:
         "metrics": simulation.metrics,
         "baselines": {name: each.metrics for name, each in result.baselines.items()},
         "fills": simulation.fills,
+        "round_trips": result.round_trips,
         "cuts": simulation.cuts,
         "fees": simulation.fees,
         "borrow_cost": simulation.borrow_cost,

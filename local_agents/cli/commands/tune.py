@@ -1,6 +1,8 @@
 """`tune`."""
 
 import re
+import shutil
+import sys
 from argparse import ArgumentTypeError, Namespace
 
 from local_agents.cli.command import (
@@ -17,6 +19,7 @@ from local_agents.cli.command import (
 from local_agents.cli.file_options import add_file_options, file_options
 from local_agents.report.terminal import paragraphs, report_text
 
+_WIDEST_TEXT = 110
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 
@@ -52,6 +55,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--estimate", action="store_true", help="show the cost and the power, and run nothing"
     )
+    parser.add_argument("--details", action="store_true", help="print the report's tables before its answer")
     add_interval(parser)
     add_file_options(parser, market_data=True)
 
@@ -81,6 +85,7 @@ def _run(arguments: Namespace, context: Context) -> Output:
         budget=arguments.budget,
         changes={key: value for key, value in flags.items() if value is not None},
         config=context.config,
+        config_file=context.config_file,
         pinned=context.pinned,
         learn_coordinator=arguments.coordinator == "learned",
         benchmark=arguments.benchmark,
@@ -94,7 +99,9 @@ def _run(arguments: Namespace, context: Context) -> Output:
     result = run_study(context.workspace, plan)
     done = result.holdout or result.stopped_by_budget
     failure = None if done else "No settings were chosen, because no trial is feasible."
-    return Output(study_document(result), report_text(study_report(result)), failure)
+    width = min(shutil.get_terminal_size().columns, _WIDEST_TEXT) if sys.stdout.isatty() else None
+    text = report_text(study_report(result), details=arguments.details, width=width)
+    return Output(study_document(result), text, failure)
 
 
 def _duration(text: str) -> float:
