@@ -28,6 +28,8 @@ class Backend(StrEnum):
 
 @dataclass(frozen=True)
 class Toolkit:
+    """Found by its nvcc, but a build also needs the toolkit's cuBLAS and NVML headers."""
+
     nvcc: str
     release: str
     architectures: frozenset[str]

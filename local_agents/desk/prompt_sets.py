@@ -68,7 +68,10 @@ class StatementText(Task):
 
 
 class PromptSet(Frozen):
-    """`overheard` is a sample thesis and objection, put before the anchors when a role has heard such."""
+    """`overheard` is a sample thesis and objection, put before the anchors when a role has heard such.
+
+    Anchors are invented, model-labelled cases with no market outcome.
+    """
 
     brief: str = ""
     reasoning: str = "First cite the key fact and say in a few words what happened, in JSON."

@@ -1,4 +1,8 @@
-"""The technical indicators by family, and the table of their values over a whole series."""
+"""The technical indicators by family, and the table of their values over a whole series.
+
+They come from pandas-ta-classic, since pandas-ta has only betas, needs Python 3.12 and pins a numba too old
+for vectorbt. Each must be causal, so dpo, ichimoku, tos_stdevall and vp, which read later bars, are left out.
+"""
 
 import inspect
 from dataclasses import dataclass

@@ -16,6 +16,7 @@ _DEFAULT = {
     "review_volatility_percentile": 90.0,
     "volatility_lookback": 252,
 }
+# Under `strict` the VaR limit binds only once `max_weight` is raised: 5% reaches it at 24% daily volatility.
 PRESETS: dict[str, dict[str, Any]] = {
     "default": _DEFAULT,
     "strict": _DEFAULT

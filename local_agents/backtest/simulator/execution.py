@@ -141,6 +141,7 @@ def _take_terms(position: Record, column: int, terms: Record, account: Record, c
 
 @register_jitable
 def _open(position: Record, column: int, bar: Record, rules: Rules, account: Record, cuts: Records) -> None:
+    """Unless costs ask for it, only a locked bar caps a fill by volume, which some sources count in lots."""
     position.price, position.volume, position.room = bar.open, bar.volume, math.inf
     if rules.impact > 0 or rules.volume_share < math.inf:
         position.room = bar.volume * rules.volume_share if bar.volume > 0 else 0.0

@@ -19,6 +19,7 @@ VOLUME, LOCKED_BAR, AWAITS_SALE, OPENED_PAST_STOP, OPENED_PAST_TARGET, UNFILLED 
     len(LIMIT_NAMES), len(CutReason)
 )
 # What a position may do at the current moment of a bar.
+# A limit order outside its zone may only REDUCE: what it takes off a position goes at the first open.
 WAIT, REDUCE, TRADE = range(3)
 
 

@@ -27,6 +27,8 @@ _ENDING_EDGES = (-0.05, -0.005, 0.005, 0.05)
 async def recall(
     models: MemoizedModels, analysts: Analysts, view: MarketView, settings: MemorySettings
 ) -> tuple[Recollection, ...]:
+    """Its tokens count towards the decision's total, but not towards its budget."""
+
     async def recollect(at: pd.Timestamp, outcome: float) -> Recollection:
         transcript = Transcript(models)
         try:

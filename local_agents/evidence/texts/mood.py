@@ -1,4 +1,4 @@
-"""The mood of a text, by counting words from a short list."""
+"""The mood of a text, by counting words from a short English list. It is blind to sarcasm."""
 
 import re
 import tomllib

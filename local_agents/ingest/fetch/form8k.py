@@ -102,7 +102,10 @@ def may_say_something(filing: Filing) -> bool:
 
 
 def public_from(accepted: datetime, filed: date) -> pd.Timestamp:
-    """EDGAR holds back what comes after its cut-off until it next opens, and dates it that day."""
+    """EDGAR holds back what comes after its cut-off until it next opens, and dates it that day.
+
+    Any other filing counts from its acceptance, though it often reaches the site a few minutes later.
+    """
     day = max(filed, accepted.date())
     # The date alone is no proof of release, since the SEC may move it back for a filer who was held up.
     if day == accepted.date() and accepted.time() > _CUT_OFF:

@@ -56,7 +56,10 @@ class Cluster:
 
 
 class ClusterModel:
-    """Answers as the model of `info` would. `open_model` is sent to each worker, which calls it once."""
+    """Answers as the model of `info` would. `open_model` is sent to each worker, which calls it once.
+
+    CPU workers give the same bits as a local run only where all machines have the same kind of processor.
+    """
 
     def __init__(self, cluster: Cluster, info: ModelInfo, open_model: Callable[[], Model]) -> None:
         self.info, self._cluster, self._open_model = info, cluster, open_model

@@ -53,6 +53,7 @@ def _unsloth(model: str, footprint: Footprint) -> CatalogueEntry:
     return CatalogueEntry(Source(f"unsloth/{model}-GGUF", file=f"{model}-Q4_K_M.gguf"), footprint)
 
 
+# The names and sizes of the Qwen and gpt-oss files are from public listings, not from a download.
 CATALOGUE = {
     "smollm2-135m": _converted("SmolLM2-135M-Instruct", "Q8_0", 145e6, layers=30, kv_width=192),
     "smollm2-360m": _converted("SmolLM2-360M-Instruct", "Q8_0", 387e6, layers=32, kv_width=320),

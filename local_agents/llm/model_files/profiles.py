@@ -56,6 +56,7 @@ class Profile(Frozen):
 CPU = Profile(name="cpu", quick="smollm2-135m", deep="smollm2-360m", exact=True)
 # Each with the least GPU memory, in GiB, for which it is the default. Cards report a little under their
 # size, or 6% under with ECC; a Mac lends its GPU two thirds or three quarters of its memory.
+# Each pair stays on its GPU beside a desktop of 1 GiB, gpu-24gb by keeping some experts in host memory.
 FOR_CARDS = {
     7.4: Profile(name="gpu-8gb", quick="qwen3-1.7b", deep="qwen3-4b", gpu=True),
     10.8: Profile(name="gpu-12gb", quick="qwen3-4b", deep="qwen3-8b", gpu=True),

@@ -38,7 +38,10 @@ def near(one: date, other: date) -> bool:
 
 
 def quarters_of(reported: Iterable[Figure]) -> list[Figure]:
-    """Oldest first. One that was not reported is a longer period less everything before that quarter."""
+    """Oldest first. One that was not reported is a longer period less everything before that quarter.
+
+    So it absorbs any restatement that reached the year and not the year's earlier quarters.
+    """
     figures = sorted(reported, key=lambda figure: (figure.end, figure.end - figure.start))
     quarters = [figure for figure in figures if figure.is_quarter]
     for whole in figures:

@@ -126,6 +126,7 @@ class MarketStore:
         return None if row is None else (Signal(row[0]), row[1])
 
     def replace_simulation(self, simulation: SimulatedMarket) -> None:
+        """It is no part of the history, so `data undo` cannot take it back."""
         with database.writing(self.path) as connection:
             tables = Tables(connection)
             named = connection.execute("SELECT DISTINCT ticker FROM series").fetchall()

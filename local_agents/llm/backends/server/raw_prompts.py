@@ -148,7 +148,10 @@ class Ollama:
 
 
 def _template_in_weights(address: str, shown: Json) -> str:
-    """The maker's own, from Ollama's file on this machine. Ollama only guesses one for an imported GGUF."""
+    """The maker's own, from Ollama's file on this machine. Ollama only guesses one for an imported GGUF.
+
+    A Modelfile's SYSTEM is only in Ollama's own template, so that one is then used.
+    """
     host, blob = (
         urlsplit(address).hostname or "",
         re.search(r"^FROM (/.+)$", shown.get("modelfile", ""), re.M),
