@@ -13,8 +13,9 @@ from local_agents.progress.work import Status
 from local_agents.report.terminal import inert, one_line
 
 if TYPE_CHECKING:
+    from rich.console import Console
     from rich.live import Live
-    from rich.table import Table
+    from rich.segment import Segments
 
 _BAR_WIDTH, _NAME_WIDTH = 20, 36
 _ROOM_FOR_A_BAR = 80  # columns
@@ -42,7 +43,7 @@ class StandardError(logging.Handler):
         with self._writing, suppress(OSError):  # the work outlives a closed terminal
             if statuses:
                 self._live = self._live or _started()
-                self._live.update(_bars(statuses, self._live.console.width), refresh=True)
+                self._live.update(_bars(statuses, self._live.console), refresh=True)
             elif live := self._live:
                 self._live = None
                 live.stop()
@@ -75,16 +76,17 @@ def _started() -> "Live":
     return live
 
 
-def _bars(statuses: Sequence[Status], width: int) -> "Table":
+def _bars(statuses: Sequence[Status], console: "Console") -> "Segments":
     """Where room is short, the figures outlast the bar and the name."""
     from rich.progress_bar import ProgressBar
+    from rich.segment import Segments
     from rich.table import Table
     from rich.text import Text
 
-    table = Table.grid(padding=(0, 1))
+    table, width = Table.grid(padding=(0, 1)), console.width
     for each in statuses:
         name = Text(one_line(inert(each.name)), no_wrap=True, overflow="ellipsis")
         name.truncate(min(_NAME_WIDTH, width // 3))
         bar = ProgressBar(None if each.share is None else 1, each.share or 0, _BAR_WIDTH)
         table.add_row(name, *[bar] * (width >= _ROOM_FOR_A_BAR), each.figures)
-    return table
+    return Segments(console.render(table))  # laid out once, as it is drawn again under every line of the log

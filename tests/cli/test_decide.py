@@ -34,7 +34,7 @@ def test_the_debate_is_shown_as_it_happens_and_the_orders_come_last(cli, home):
     (home / "held.csv").write_text("ticker,shares\nCASH,5000\nSIM-B,300\n")
     line = f"decide SIM-A sim-a SIM-C {RALLY} --portfolio held.csv --set review.consensus=0"
     ran = cli(line)
-    counts = [int(line[1:5]) for line in ran.err.splitlines() if " calls " in line]
+    counts = [int(line[1:5]) for line in ran.err.splitlines() if line.startswith("[")]
     assert counts == sorted(counts) and "SIM-C bull: Buy, because" in ran.err
     assert ran.out.split("\n\n")[-1].startswith("Orders\n  SIM-A: trade, long")
     bought, _ = cli(f"{line} --json").json["orders"]
