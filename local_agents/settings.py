@@ -39,6 +39,11 @@ class Settings(DeskSettings):
         """Where a server is and how hard it is driven change no reply: its models are known by digest."""
         return self.model_dump(mode="json", exclude={"models": {"server", "parallel", "timeout"}})
 
+    def in_effect(self) -> Table:
+        """Those that affect results, with the limits that come from the preset too."""
+        values = self.that_affect_results()
+        return values | {"limits": dict(self.limits) | values["limits"]}
+
 
 def read_config(path: Path | None) -> Table:
     """Checked on its own, so that an error names the file."""

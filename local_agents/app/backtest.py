@@ -40,6 +40,7 @@ from local_agents.strategies.scores import ScoresFile, flag_unscored
 from local_agents.strategies.weights import WeightsFile
 from local_agents.strategies.weights_file import Omitted
 from local_agents.tracking.manifest import RunManifest
+from local_agents.tracking.params import ran_with
 from local_agents.tracking.runs import record_backtest, run_figures
 from local_agents.tune.holdout_uses import HoldoutUses
 
@@ -238,6 +239,7 @@ def _conclude(
         doubts += flag_survivors(market, window)
     source = Provenance.of(market, window, desk.digests)
     name = spec.strategy if isinstance(spec, NamedStrategy) else spec.kind
+    manifest = RunManifest.of(workspace.home, spec, window, settings, source, run_figures(run))
 
     def report(run_id: str) -> RecordedBacktest:
         folder = workspace.backtests / "reports" / f"{name}-{window.first}-{window.last}-{run_id[:8]}"
@@ -251,10 +253,10 @@ def _conclude(
             run_id=run_id,
             report=folder / "report.html",
             settings=settings,
+            ran_with=ran_with(manifest),
         )
         write_page(backtest_report(result))
         return result
 
-    manifest = RunManifest.of(workspace.home, spec, window, settings, source, run_figures(run))
     title = spec.path.name if isinstance(spec, WeightsFile | ScoresFile) else name
     return record_backtest(workspace.mlruns, manifest, title, workspace.cluster, run.wall_time, report)

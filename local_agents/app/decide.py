@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +12,7 @@ import pandas as pd
 from local_agents.app.workspace import Workspace
 from local_agents.backtest.listings import listings_of
 from local_agents.backtest.provenance import Provenance
+from local_agents.backtest.run import WallTime
 from local_agents.backtest.simulator.prices import daily_returns
 from local_agents.backtest.span import last_days, load_market
 from local_agents.backtest.window import Window
@@ -79,9 +81,11 @@ def run_decide(
         view.require_explained(today, today, lookback=LOOKBACK_BARS)
     for ticker in held:  # before model time is spent on orders that could not be sized
         _view(market, ticker, max(view.at for view in views))
+    started = datetime.now(UTC)
     with closing(DeskRunner(pool := workspace.open_models(settings.models))) as desk:
         warn_of_unmasked(market, settings)
         decisions = decide_now(desk, views, settings, lambda ticker, step: on_step(pool.usage, ticker, step))
+    wall_time = WallTime.since(started)
     orders = size_decisions(market, decisions, portfolio, settings)
     book = places_today(market, decisions, settings, portfolio.positions if portfolio else {})
     settings = settings.with_models(pool.settings)
@@ -94,7 +98,9 @@ def run_decide(
     manifest = RunManifest.of(
         workspace.home, task, window, settings, source, decide_figures(decisions, orders)
     )
-    run_id = record_decisions(workspace.mlruns, manifest, decisions, pool.usage, workspace.cluster)
+    run_id = record_decisions(
+        workspace.mlruns, manifest, decisions, orders, pool.usage, workspace.cluster, wall_time
+    )
     return DecideResult(decisions, orders, path, pool.usage, pool.notice, run_id, book)
 
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +12,7 @@ import pandas as pd
 from local_agents.app.workspace import Workspace
 from local_agents.backtest.flags import flag_data, flag_survivors
 from local_agents.backtest.provenance import Provenance, first_few
+from local_agents.backtest.run import WallTime
 from local_agents.backtest.span import load_market, window_of
 from local_agents.backtest.window import Window
 from local_agents.desk.decision import Decision, Outcome, count_outcomes
@@ -83,11 +84,12 @@ class _Scored:
 
 def run_signal(workspace: Workspace, settings: Settings, request: SignalRequest) -> RecordedSignals:
     _check(request)
+    started = datetime.now(UTC)
     if request.scores:
         scored = _score_from_file(workspace, request, request.scores)
     else:
         scored = _score_with_desk(workspace, settings, request)
-    found = _measure(scored, request)
+    found, wall_time = _measure(scored, request), WallTime.since(started)
 
     def report(run_id: str) -> RecordedSignals:
         name = f"signal-{found.window.first}-{found.window.last}-{run_id[:8]}"
@@ -97,7 +99,7 @@ def run_signal(workspace: Workspace, settings: Settings, request: SignalRequest)
 
     if request.csv and not found.failure:
         write_scores(request.csv, found.rows())
-    return record_signals(workspace.mlruns, found, scored.settings, workspace.cluster, report)
+    return record_signals(workspace.mlruns, found, scored.settings, workspace.cluster, wall_time, report)
 
 
 def _check(request: SignalRequest) -> None:

@@ -17,7 +17,7 @@ _MODELS = ("models.profile", "models.quick", "models.deep")
 
 def settings_blocks(ran_with: Mapping[str, object]) -> Iterator[Block]:
     """`ran_with` has, by dotted key, the settings that could change the run."""
-    defaults = flattened(Settings().model_dump(mode="json"))
+    defaults = flattened(Settings().in_effect())
     rows = {
         key: [key, value_text(value), value_text(defaults.get(key)), meaning_of(key)]
         for key, value in ran_with.items()

@@ -15,7 +15,7 @@ from local_agents.backtest.round_trips import RoundTrip, round_trips
 from local_agents.backtest.run import Backtest
 from local_agents.backtest.statistics import Estimates, estimate
 from local_agents.backtest.verdict import Judgement, judge
-from local_agents.config import Table, flattened
+from local_agents.config import Table
 from local_agents.desk.decision import count_made
 from local_agents.llm.model import Usage
 from local_agents.market.view import Market
@@ -91,10 +91,7 @@ class RecordedBacktest(Assessment):
     run_id: str
     report: Path
     settings: Settings
-
-    @property
-    def ran_with(self) -> Table:
-        return flattened(self.settings.that_affect_results())
+    ran_with: Table  # the settings that its strategy read, by dotted key
 
     @cached_property
     def round_trips(self) -> list[RoundTrip]:

@@ -125,12 +125,18 @@ class Connection:
             raise LocalAgentsError(f"Cannot use {subject} ({_first_cause(error)}). {cure}") from error
 
     def _end_orphans(self) -> None:
+        """At their command's last sign of life, which may be days before it is found dead."""
         for path in self.address.locks.glob("*.owner"):
             with suppress(BusyError), locked(path, "its run", wait=False):
                 experiments = [each.experiment_id for each in self.client.search_experiments()]
-                owned = f"tags.`{OWNER_TAG}` = '{path.stem}' AND attributes.status = 'RUNNING'"
-                for run in self.client.search_runs(experiments, owned, max_results=MOST_RUNS):
-                    self.client.set_terminated(run.info.run_id, "KILLED")
+                owned = f"tags.`{OWNER_TAG}` = '{path.stem}'"
+                runs = [
+                    run.info for run in self.client.search_runs(experiments, owned, max_results=MOST_RUNS)
+                ]
+                last_seen = max((run.end_time or run.start_time for run in runs), default=None)
+                for run in runs:
+                    if run.status == "RUNNING":
+                        self.client.set_terminated(run.run_id, "KILLED", last_seen)
                 path.unlink()
 
 

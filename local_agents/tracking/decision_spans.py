@@ -1,79 +1,76 @@
-"""A decision as a trace: its stages, a span for each role in them, and under that its model calls."""
+"""A decision as a trace. The root tells all of it, a stage has the detail, and a role its model calls.
+
+Calls are batched across decisions and cached, so these spans show their order and no duration.
+"""
 
 from collections.abc import Sequence
-from itertools import groupby
 
-from local_agents.desk.decision import Decision, Failed, Outcome, ScoredAnswer, Step, evidence_key
-from local_agents.desk.roles import Stage
-from local_agents.desk.statements import Statement
+from local_agents.desk.decision import Decision, Failed, Outcome, Step
+from local_agents.desk.roles import label
+from local_agents.risk.sizing import SizedOrder
+from local_agents.tracking.decision_story import (
+    StageStory,
+    answer_sentence,
+    fact_sentence,
+    gathered,
+    leading_evidence,
+    ruling,
+    stages,
+)
+from local_agents.tracking.sentences import Sentences, printable, unfolded
 from local_agents.tracking.traces import Span
 
-_OUTSIDE_ROUNDS = {Stage.ANALYSTS: "analysts", Stage.TRADER: "proposal", Stage.REVIEW: "approval"}
 
-
-def decision_span(decision: Decision) -> Span:
+def decision_span(decision: Decision, sized: SizedOrder | None = None, *, ranked: bool = False) -> Span:
     name = f"{decision.ticker} {decision.date}"
-    stages = [_stage_span(stage, [*steps], decision) for stage, steps in groupby(decision.steps, _stage_of)]
+    stories, order = [*stages(decision)], ruling(decision, sized, ranked=ranked)
+    when = f"{decision.as_of:%Y-%m-%d at %H:%M} UTC"
+    subject = f"{decision.ticker}{' (simulated)' * decision.simulated} on {when}"
+    told = [*((each.title, each.summary) for each in stories), ("Order", order)]
     return Span(
         name,
         "AGENT",
-        inputs={"ticker": decision.ticker, "as_of": decision.as_of, "simulated": decision.simulated},
-        outputs={key: getattr(decision, key) for key in ("outcome", "reason", "order", "leans", "stances")},
-        children=stages,
+        inputs=unfolded("Evidence", [f"{subject}.", *leading_evidence(decision)]),
+        outputs={key: field for each in told for key, field in unfolded(*each).items()},
+        children=[
+            _evidence_span(decision),
+            *map(_stage_span, stories),
+            Span("Order", outputs=unfolded("Order", order)),
+        ],
         failed=decision.outcome is Outcome.FAILED,
         tags={"ticker": decision.ticker, "outcome": decision.outcome.value},
-        preview=(name, f"{decision.outcome}: {decision.reason}"),
+        preview=(subject, printable(" ".join(order))),
     )
 
 
-def _stage_of(step: Step) -> str:
-    return f"{step.stage}, round {step.round}" if step.round else _OUTSIDE_ROUNDS[step.stage]
+def _evidence_span(decision: Decision) -> Span:
+    found = {key: facts for key, facts in gathered(decision).items() if facts}
+    return Span(
+        "Evidence",
+        outputs={
+            label(key).capitalize(): Sentences(map(fact_sentence, facts)) for key, facts in found.items()
+        },
+    )
 
 
-def _stage_span(name: str, steps: Sequence[Step], decision: Decision) -> Span:
+def _stage_span(story: StageStory) -> Span:
     roles = [
-        _role_span(role, [step for step in steps if step.role == role], decision)
-        for role in dict.fromkeys(step.role for step in steps)
+        _role_span(role, [step for step in story.steps if step.role == role])
+        for role in dict.fromkeys(step.role for step in story.steps)
     ]
-    return Span(name, outputs={each.name: each.outputs for each in roles}, children=roles)
+    return Span(story.title, outputs=unfolded(story.title, story.in_full), children=roles)
 
 
-def _role_span(role: str, steps: Sequence[Step], decision: Decision) -> Span:
-    tasks: dict[str, list[Step]] = {}
-    for step in steps:
-        tasks.setdefault(step.task, []).append(step)
-    calls = [_task_span(task, own) for task, own in tasks.items()]
-    evidence = decision.evidence.get(
-        evidence_key(role, steps[0].round if Stage.of(role) is Stage.ANALYSTS else 0)
-    )
+def _role_span(role: str, steps: Sequence[Step]) -> Span:
+    """An analyst reads each fact in a call of its own, and a span for each would bury the stages."""
     return Span(
-        role,
-        "AGENT",
-        inputs={fact.id: fact.text for fact in evidence.facts} if evidence else None,
-        outputs={task: [*map(_gist, own)] if own[1:] else _gist(own[0]) for task, own in tasks.items()},
-        children=calls,
-        failed=any(each.failed for each in calls),
-    )
-
-
-def _task_span(task: str, steps: Sequence[Step]) -> Span:
-    """An analyst reads each fact in a call of its own, and a span for each would bury the roles."""
-    return Span(
-        task if len(steps) == 1 else f"{task}, {len(steps)} calls",
+        label(role).capitalize(),
         "LLM",
         inputs={"prompts": [step.prompt for step in steps], "model": steps[0].model},
         outputs={
+            "in words": Sentences(map(answer_sentence, steps)),
             "answers": [step.output for step in steps],
             "nominal_tokens": sum(step.tokens for step in steps),
         },
         failed=any(isinstance(step.output, Failed) for step in steps),
     )
-
-
-def _gist(step: Step) -> object:
-    match step.output:
-        case ScoredAnswer(probability=probability, answers=(_, answer), reasoning=said):
-            return f"{probability:.0%}: {answer}" + (f", after: {said.text}" if said else "")
-        case Statement(text=text):
-            return text
-    return step.output

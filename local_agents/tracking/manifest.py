@@ -14,6 +14,7 @@ from pydantic_core import to_json, to_jsonable_python
 from local_agents.backtest.provenance import Provenance
 from local_agents.backtest.window import Window
 from local_agents.config import Frozen, flattened
+from local_agents.desk.desk import Mode
 from local_agents.desk.prompt_sets import BUILT_IN
 from local_agents.desk.roster import find_tool
 from local_agents.errors import BadInputError
@@ -98,6 +99,12 @@ class RunManifest(Frozen):
             return cls.model_validate_json(text.replace(old, new))
         except (ValueError, KeyError) as error:
             raise damaged(subject, "it is no whole manifest", "Run its command again.") from error
+
+    @property
+    def strategy(self) -> str:
+        if isinstance(self.task, DecideTask | StudyTask):
+            return Mode.DESK
+        return self.task.strategy if isinstance(self.task, NamedStrategy) else self.task.kind
 
     @property
     def predates_fixes(self) -> bool:

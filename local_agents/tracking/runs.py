@@ -9,29 +9,32 @@ from pydantic_core import to_jsonable_python
 
 from local_agents.backtest.metrics import compounded
 from local_agents.backtest.provenance import Provenance, first_few
-from local_agents.backtest.run import Backtest
+from local_agents.backtest.run import Backtest, WallTime
 from local_agents.backtest.verdict import Judgement
 from local_agents.backtest.window import Window
 from local_agents.config import flattened
 from local_agents.desk.decision import Decision, count_outcomes, count_tokens
-from local_agents.desk.desk import Mode
 from local_agents.llm.model import Usage
+from local_agents.risk.sizing import SizedOrder
 from local_agents.settings import Settings
-from local_agents.storage import digest
 from local_agents.strategies.assessment import Assessment, RecordedBacktest
 from local_agents.strategies.baselines import BUY_AND_HOLD
 from local_agents.tracking.decision_spans import decision_span
 from local_agents.tracking.manifest import RunManifest
+from local_agents.tracking.params import run_params, settings_read
 from local_agents.tracking.store import Dataset, Entry, Experiment
 from local_agents.tracking.traces import write_traces
 from local_agents.tracking.views import BACKTESTS, DECISIONS, STUDIES
 
-_WITHOUT_MODELS = ("costs.", "account.", "limits.")  # all that can change a run with no desk
-_OF_SCORES = ("portfolio.method", "portfolio.count")
-
 
 def record_decisions(
-    folder: Path, manifest: RunManifest, decisions: Sequence[Decision], usage: Usage, cluster: str | None
+    folder: Path,
+    manifest: RunManifest,
+    decisions: Sequence[Decision],
+    orders: Sequence[SizedOrder],
+    usage: Usage,
+    cluster: str | None,
+    wall_time: WallTime,
 ) -> str:
     """A run with a trace for each decision. Gives its id."""
     figures = {
@@ -42,9 +45,15 @@ def record_decisions(
     tags = {"kind": "decide", "outcomes": ", ".join(f"{each.ticker} {each.outcome}" for each in decisions)}
     tags |= {"cluster": cluster} if cluster else {}
     experiment = Experiment(folder, DECISIONS)
-    with experiment.new_run(_run_name("decide", manifest), tags) as run_id:
-        experiment.log(run_id, entry_of(manifest, Mode.DESK, "decide", figures))
-        write_traces(experiment, [*map(decision_span, decisions)], run_id)
+    ranked = manifest.settings.portfolio.is_ranked
+    started, ended = (round(each.timestamp() * 1e9) for each in wall_time)  # the tickers are decided together
+    spans = [
+        replace(decision_span(*each, ranked=ranked), started=started, ended=ended)
+        for each in zip(decisions, orders, strict=True)
+    ]
+    with experiment.new_run(_run_name("decide", manifest), tags, wall_time) as run_id:
+        experiment.log(run_id, entry_of(manifest, "decide", figures))
+        write_traces(experiment, spans, run_id)
     return run_id
 
 
@@ -53,19 +62,20 @@ def record_backtest(
     manifest: RunManifest,
     title: str,
     cluster: str | None,
+    wall_time: WallTime,
     report: Callable[[str], RecordedBacktest],
 ) -> RecordedBacktest:
     """`report` is given the new run's id, and writes the page that names it."""
     experiment = Experiment(folder, BACKTESTS)
     tags = {"kind": "backtest", **model_tags(manifest.provenance)}
     tags |= {"cluster": cluster} if cluster and manifest.provenance.digests else {}
-    with experiment.new_run(_run_name(title, manifest), tags) as run_id:
+    with experiment.new_run(_run_name(title, manifest), tags, wall_time) as run_id:
         result = report(run_id)
         run, desk = result.run, result.desk
         figures = run_figures(run) | assessment_metrics(result) | {"outcomes": run.outcomes}
         figures |= {"process": desk.diagnostics, "usage": desk.usage}
         figures[BUY_AND_HOLD] = result.baselines[BUY_AND_HOLD].metrics
-        entry = entry_of(manifest, result.strategy, "backtest", figures, run.simulation.daily_returns)
+        entry = entry_of(manifest, "backtest", figures, run.simulation.daily_returns)
         curves = {**entry.curves, **assessment_curves(result, manifest.settings.account.cash)}
         findings = verdict_tags(result.judgement, result.flags) | benchmark_tags(result)
         experiment.log(run_id, replace(entry, curves=curves, tags=findings))
@@ -75,16 +85,14 @@ def record_backtest(
 
 def entry_of(
     manifest: RunManifest,
-    strategy: str,
     context: str,
     figures: Mapping[str, object],
     daily_returns: Iterable[float] | None = None,
 ) -> Entry:
     """`context` says what the run used its data for."""
     source, window, settings = manifest.provenance, manifest.window, manifest.settings
-    scores = {"scores.sha256": "".join(manifest.files.values())} if strategy == "scores" else {}
     return Entry(
-        params=run_params(strategy, source, window, settings) | scores,
+        params=run_params(manifest),
         metrics=numbers_in(figures),
         curves={}
         if daily_returns is None
@@ -101,23 +109,6 @@ def dataset(source: Provenance, window: Window, context: str) -> Dataset:
 
 def model_tags(source: Provenance) -> dict[str, str]:
     return {"models": _pair(source.digests)} if source.digests else {}
-
-
-def run_params(
-    strategy: str, provenance: Provenance, window: Window, settings: Settings
-) -> dict[str, object]:
-    return {
-        **_settings_params(provenance, settings, strategy),
-        **({"universe.sha256": digest(provenance.universe.model_dump_json())} if provenance.universe else {}),
-        **{f"weights.{tier}.sha256": each for tier, each in provenance.digests.items()},
-        "data.sha256": provenance.data_sha256,
-        "data.simulated": provenance.simulated,
-        "strategy": strategy,
-        "tickers": " ".join(provenance.tickers),
-        "interval": provenance.interval,
-        "from": window.first,
-        "to": window.last,
-    }
 
 
 def run_figures(run: Backtest) -> dict[str, object]:
@@ -183,23 +174,10 @@ def seconds_a_call(folder: Path, digests: Mapping[str, str]) -> float | None:
     return sum(each.get("usage.model_seconds", 0) for each in figures) / calls if calls else None
 
 
-def _settings_params(provenance: Provenance, settings: Settings, strategy: str) -> dict[str, object]:
-    in_play = _WITHOUT_MODELS + (_OF_SCORES if strategy == "scores" else ())
-    values = settings.that_affect_results()
-    values["desk"]["aliases"] = str(values["desk"]["aliases"])  # a ticker such as ^GSPC is no MLflow key
-    return {
-        key: value
-        for key, value in flattened(values).items()
-        if provenance.digests or key.startswith(in_play)
-    }
-
-
 def _run_name(what: str, manifest: RunManifest) -> str:
     """The UI cuts a long name, so a hash of all the inputs comes early, then the settings changed."""
     source = manifest.provenance
-    own, usual = (
-        _settings_params(source, each, manifest.task.kind) for each in (manifest.settings, Settings())
-    )
+    own, usual = (settings_read(manifest.strategy, each) for each in (manifest.settings, Settings()))
     changed = [
         f"{key}={value}"
         for key, value in own.items()

@@ -4,10 +4,13 @@ import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
+from local_agents.backtest.run import WallTime
 from local_agents.desk.decision import count_outcomes, count_tokens
+from local_agents.desk.desk import Mode
 from local_agents.settings import Settings
 from local_agents.signals.result import MeasuredSignals, RecordedSignals
-from local_agents.tracking.runs import dataset, model_tags, numbers_in, run_params
+from local_agents.tracking.params import settings_read, source_params, without
+from local_agents.tracking.runs import dataset, model_tags, numbers_in
 from local_agents.tracking.store import Entry, Experiment
 from local_agents.tracking.views import BACKTESTS
 
@@ -19,6 +22,7 @@ def record_signals(
     found: MeasuredSignals,
     settings: Settings | None,
     cluster: str | None,
+    wall_time: WallTime,
     report: Callable[[str], RecordedSignals],
 ) -> RecordedSignals:
     """`settings` are the desk's, if it gave the scores. `report` writes the page that names the new run."""
@@ -27,7 +31,7 @@ def record_signals(
     tags |= {"cluster": cluster} if cluster and settings else {}
     name = f"signal of {found.title} {source.short_label} {window.first} to {window.last}"
     experiment = Experiment(folder, BACKTESTS)
-    with experiment.new_run(name, tags) as run_id:
+    with experiment.new_run(name, tags, wall_time) as run_id:
         result = report(run_id)
         entry = Entry(
             params=_params(found, settings),
@@ -41,10 +45,9 @@ def record_signals(
 
 
 def _params(found: MeasuredSignals, settings: Settings | None) -> dict[str, object]:
-    params = run_params(found.name, found.provenance, found.window, settings or Settings())
-    unused = _TRADING if settings else (*_TRADING, "limits.")
-    params = {key: value for key, value in params.items() if not key.startswith(unused)}
-    params |= {"strategy": found.title, "horizon": found.horizon, "quantiles": found.quantiles}
+    params = without(settings_read(Mode.DESK, settings), *_TRADING) if settings else {}
+    params |= source_params(found.title, found.provenance, found.window)
+    params |= {"horizon": found.horizon, "quantiles": found.quantiles}
     if found.file:
         params["scores.sha256"] = hashlib.sha256(found.file.read_bytes()).hexdigest()
     return params

@@ -3,9 +3,10 @@
 import json
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -34,7 +35,10 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Entry:
-    """What a run holds. An undefined metric is left out. `manifest` is the text from which it is repeated."""
+    """What a run holds. An undefined metric is left out. `manifest` is the text from which it is repeated.
+
+    A run is logged once its work is done, so `wall_time` says when that started and ended.
+    """
 
     params: Mapping[str, object] = field(default_factory=dict)
     metrics: Mapping[str, float | None] = field(default_factory=dict)
@@ -42,6 +46,7 @@ class Entry:
     tags: Mapping[str, object] = field(default_factory=dict)
     datasets: Sequence[Dataset] = ()
     manifest: str | None = None
+    wall_time: tuple[datetime, datetime] | None = None
 
 
 class Experiment:
@@ -65,38 +70,58 @@ class Experiment:
             tagged = f"tags.`{tag}` = '{value}'"
             return list(self._client.search_runs([self.id], tagged, max_results=MOST_RUNS))
 
-    def create_run(self, name: str, owner: str, tags: Mapping[str, object]) -> str:
+    def tags(self) -> dict[str, str]:
+        with self.connection.explained():
+            return dict(self._client.get_experiment(self.id).tags)
+
+    def tag(self, tags: Mapping[str, str]) -> None:
+        with self.connection.explained():
+            for key, value in tags.items():
+                self._client.set_experiment_tag(self.id, key, value)
+
+    def create_run(
+        self, name: str, owner: str, tags: Mapping[str, object], started: datetime | None = None
+    ) -> str:
         """The caller must be `owning` that owner."""
         with self.connection.explained():
             texts = _texts({**tags, OWNER_TAG: owner})
-            run = self._client.create_run(self.id, tags=texts, run_name=name[:250]).info
+            run = self._client.create_run(self.id, milliseconds(started), texts, name[:250]).info
         self._artifacts[run.run_id] = run.artifact_uri
         return str(run.run_id)
 
-    def set_status(self, run_id: str, status: str) -> None:
+    def reopen(self, run_id: str) -> None:
         with self.connection.explained():
-            if status == "RUNNING":
-                self._client.update_run(run_id, status)
-            else:
-                self._client.set_terminated(run_id, status)
+            self._client.update_run(run_id, "RUNNING")
 
     @contextmanager
-    def ending(self, run_id: str) -> Iterator[None]:
-        """Gives the run the status of the block."""
+    def ending(self, run_id: str, ended: Callable[[], int | None]) -> Iterator[None]:
+        """Gives the run the status of the block, and then the end time from `ended`. None is the present."""
+
+        def end(status: str) -> None:
+            with self.connection.explained():
+                self._client.set_terminated(run_id, status, ended())
+
         try:
             yield
         except BaseException as error:
             with suppress(LocalAgentsError):  # the first error says more, and the next command ends the run
-                self.set_status(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
+                end("FAILED" if isinstance(error, Exception) else "KILLED")
             raise
-        self.set_status(run_id, "FINISHED")
+        end("FINISHED")
 
     @contextmanager
-    def new_run(self, name: str, tags: Mapping[str, object]) -> Iterator[str]:
+    def new_run(
+        self, name: str, tags: Mapping[str, object], wall_time: tuple[datetime, datetime] | None = None
+    ) -> Iterator[str]:
+        started, ended = wall_time or (None, None)
         with self.connection.owning(owner := uuid4().hex):
-            run_id = self.create_run(name, owner, tags)
-            with self.ending(run_id):
+            run_id = self.create_run(name, owner, tags, started)
+            with self.ending(run_id, lambda: milliseconds(ended)):
                 yield run_id
+
+    def untag(self, run_id: str, tag: str) -> None:
+        with self.connection.explained():
+            self._client.delete_tag(run_id, tag)
 
     def log(self, run_id: str, entry: Entry) -> None:
         curves = {key: sorted(points.items()) for key, points in entry.curves.items()}
@@ -173,6 +198,11 @@ def read_manifest(folder: Path, run_id: str) -> tuple[str, bytes]:
         f"The run {run.run_name!r} has no result to repeat: it is {run.status.lower()}. Let its command "
         "finish first."
     )
+
+
+def milliseconds(instant: datetime | None) -> int | None:
+    """Since the epoch, as MLflow keeps time."""
+    return round(instant.timestamp() * 1000) if instant else None
 
 
 def _texts(values: Mapping[str, object]) -> dict[str, str]:

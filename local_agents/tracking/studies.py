@@ -1,7 +1,11 @@
-"""What a study, its trials, its holdout and its baselines each hold in MLflow."""
+"""What a study, its trials, its holdout and its baselines each hold in MLflow.
+
+They share one experiment, where a user may chart any metric across them all. So a name always means the same
+days: `sharpe` is of the search, and `holdout.sharpe` of the holdout.
+"""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +21,7 @@ from local_agents.storage import digest
 from local_agents.strategies.named import NamedStrategy
 from local_agents.tracking.decision_spans import decision_span
 from local_agents.tracking.manifest import RunManifest, StudyTask
+from local_agents.tracking.params import source_params, study_params
 from local_agents.tracking.runs import (
     assessment_curves,
     assessment_metrics,
@@ -26,12 +31,12 @@ from local_agents.tracking.runs import (
     equity_curve,
     numbers_in,
     run_figures,
-    run_params,
     verdict_tags,
 )
 from local_agents.tracking.store import Entry
 from local_agents.tracking.study_log import StudyLog
 from local_agents.tracking.traces import Span
+from local_agents.tune.choice import why_chosen
 from local_agents.tune.result import Holdout, LearnedCoordinator, Search, StudyResult
 from local_agents.tune.study import Study
 from local_agents.tune.trial import Trial
@@ -50,8 +55,8 @@ class StudyTracker:
             Provenance.of(plan.market, each.search, study.provenance.digests) for each in plan.splits
         ]
         last = plan.splits[-1].search
-        params = run_params(Mode.DESK, study.provenance, last, study.base)
-        params |= {key: list(choices) for key, choices in plan.definition.space.items()}
+        params = source_params(Mode.DESK, study.provenance, last)
+        params |= study_params(study.base, plan.definition.space)
         params |= {"holdout.from": plan.holdout.first, "holdout.to": plan.holdout.last}
         params["seed"] = plan.definition.seed
         datasets = [
@@ -69,16 +74,21 @@ class StudyTracker:
             )
             figures |= {"steadiness": trial.steadiness, "calmar_objective": trial.calmar}
             tags = {"kind": "trial", "fold": fold + 1, "trial": trial.number, "state": trial.state}
-            entry = entry_of(manifest, Mode.DESK, "search", figures, trial.returns)
-            return replace(entry, tags=tags | {"chosen": "false", "pareto": "false"})
+            entry = entry_of(manifest, "search", figures, trial.returns)
+            tags |= {"chosen": "false", "pareto": "false"}
+            return replace(entry, tags=tags, wall_time=trial.wall_time)
 
         self._log.add_child(name := self._trial_name(fold, trial), name, describe)
 
     def on_search(self, fold: int, found: Search) -> None:
         chosen = [found.chosen.trial] if found.chosen else []
+        of_fold = {"kind": "trial", "fold": str(fold + 1)}
         for tag, trials in (("pareto", found.front), ("chosen", chosen)):
             names = [self._trial_name(fold, each) for each in trials]
-            self._log.mark(tag, {"kind": "trial", "fold": str(fold + 1)}, names)
+            self._log.mark(tag, of_fold, names)
+        self._log.explain_children(
+            of_fold, {self._trial_name(fold, each): why_chosen(found) for each in chosen}
+        )
         if found.chosen:  # now, while the desk remembers its decisions: the cache may be pruned meanwhile
             spans = partial(self._spans, found.split.search, found.chosen.settings)
             self._log.trace(self._trial_name(fold, found.chosen.trial), spans)
@@ -100,6 +110,7 @@ class StudyTracker:
             curves["equity"] = equity_curve(best.returns, base.account.cash)
             curves["holdout.equity"] = equity_curve(holdout.run.simulation.daily_returns, base.account.cash)
             tags["choice"] = " ".join(f"{key}={value}" for key, value in best.params.items())
+            self._log.explain(why_chosen(main))
             self._log.attach(main.chosen.config)
         counts = tuple(len(each.trials) for each in searches)
         task = StudyTask(definition=plan.definition, splits=tuple(plan.splits), trials=counts)
@@ -116,11 +127,11 @@ class StudyTracker:
         for name, run in holdout.baselines.items():
             entry = self._unseen(holdout.rivals.get(name) or NamedStrategy(strategy=name), run, {})
             entries[name] = replace(entry, tags={"kind": "baseline", "baseline": name})
-        keys = []
+        keys, shared = [], {*numbers_in(run_figures(holdout.run)), "equity"}
         for name, entry in entries.items():
             title = _unseen_name(name, searches)
             keys.append(f"{title} {digest(entry.metrics)[:12]}")
-            self._log.add_child(keys[-1], title, partial(replace, entry))
+            self._log.add_child(keys[-1], title, partial(_named_for_the_holdout, entry, shared))
         for kind in ("holdout", "baseline"):
             self._log.mark("current", {"kind": kind}, keys)
 
@@ -133,7 +144,11 @@ class StudyTracker:
             "curve.fitted": {point.decisions: point.fitted for point in training.curve},
             "curve.later": {point.decisions: point.later for point in training.curve},
         }
-        entry = replace(entry, curves={**entry.curves, **curves}, tags={"kind": "coordinator"})
+        params = {
+            **entry.params,
+            **{f"learning.{key}": each for key, each in found.learned.settings.learning},
+        }
+        entry = replace(entry, params=params, curves={**entry.curves, **curves}, tags={"kind": "coordinator"})
         self._log.add_coordinator(found.learned.policy, entry)
 
     def _spans(self, window: Window, settings: Settings) -> list[Span]:
@@ -144,21 +159,19 @@ class StudyTracker:
         else:
             views = sorted(backtester.views(window, settings), key=lambda view: (view.ticker, view.at))
             decisions = backtester.desk.recollect(_spread(views), settings.for_its_book())
-        return [*map(decision_span, decisions)]
+        return [decision_span(each, ranked=settings.portfolio.is_ranked) for each in decisions]
 
     def _trial_name(self, fold: int, trial: Trial) -> str:
         return f"fold {fold + 1} " * (len(self._plan.splits) > 1) + f"trial {trial.number}"
 
     def _unseen(self, spec: NamedStrategy, run: Backtest, extra: Mapping[str, object]) -> Entry:
-        """The parameters of a walk forward are those of its last choice."""
         settings = next((each for _, each in reversed(spec.parts) if each), self._study.base)
         source, figures = self._study.provenance, run_figures(run)
         if not spec.needs_models:
             source = source.model_copy(update={"digests": {}})
         manifest = RunManifest.of(self._home, spec, run.window, settings, source, figures)
-        return entry_of(
-            manifest, spec.strategy, "holdout", {**figures, **extra}, run.simulation.daily_returns
-        )
+        entry = entry_of(manifest, "holdout", {**figures, **extra}, run.simulation.daily_returns)
+        return replace(entry, wall_time=run.wall_time)
 
 
 def trial_figures(trial: Trial) -> dict[str, object]:
@@ -178,6 +191,15 @@ def study_figures(searches: Sequence[Search], holdout: Holdout | None) -> dict[s
     if holdout:
         figures |= {"verdict": holdout.judgement.verdict, "holdout": dict(holdout.run.metrics)}
     return figures
+
+
+def _named_for_the_holdout(entry: Entry, shared: Collection[str]) -> Entry:
+    """`shared` names the figures that a trial has too."""
+
+    def renamed(figures: Mapping[str, _Item]) -> dict[str, _Item]:
+        return {f"holdout.{key}" if key in shared else key: each for key, each in figures.items()}
+
+    return replace(entry, metrics=renamed(entry.metrics), curves=renamed(entry.curves))
 
 
 def _spread(ordered: list[_Item]) -> list[_Item]:

@@ -11,6 +11,7 @@ from uuid import uuid4
 
 from pydantic_core import to_json, to_jsonable_python
 
+from local_agents.tracking.sentences import Sentences
 from local_agents.tracking.store import Experiment
 
 _TICK_NS = 1000  # the UI sorts spans by their start
@@ -22,7 +23,7 @@ _MARKDOWN = re.compile(r"[\n\r\[<*`#~|@\\]|://|www\.", re.IGNORECASE)
 class Span:
     """`kind` is one of MLflow's span types, such as AGENT, LLM or TOOL.
 
-    Times are nanoseconds since the epoch. A span with none takes those of its children, or else the present.
+    Times are nanoseconds since the epoch. A span with none takes those of its children, or else an instant.
     `tags` and `preview`, what goes in and comes out in a line each, count on a root only.
     """
 
@@ -79,6 +80,7 @@ def write_traces(experiment: Experiment, roots: Sequence[Span], run_id: str | No
 
 
 def _timed(span: Span, clock: Iterator[int]) -> Span:
+    clock = count(span.started, _TICK_NS) if span.started else clock
     children = [_timed(child, clock) for child in span.children]
     times = [time for child in children for time in (child.started, child.ended)] or [next(clock)]
     return replace(
@@ -112,10 +114,17 @@ def _as_text(value: Any) -> Any:
     """The UI reads a field's string as Markdown, and fetches the images in it. One in a list stays text."""
 
     def field(each: Any) -> Any:
-        return [each] if isinstance(each, str) and _MARKDOWN.search(each) else each
+        if isinstance(each, Sentences):
+            return each.markdown
+        plain = _plain(each)
+        return [plain] if isinstance(plain, str) and _MARKDOWN.search(plain) else plain
 
-    plain = to_jsonable_python(value, inf_nan_mode="null", fallback=str)
-    return {key: field(each) for key, each in plain.items()} if isinstance(plain, dict) else field(plain)
+    fields = value if isinstance(value, dict) else _plain(value)
+    return {key: field(each) for key, each in fields.items()} if isinstance(fields, dict) else field(fields)
+
+
+def _plain(value: Any) -> Any:
+    return to_jsonable_python(value, inf_nan_mode="null", fallback=str)
 
 
 def _json(value: Any) -> str:

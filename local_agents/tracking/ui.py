@@ -10,10 +10,12 @@ from typing import NoReturn
 from local_agents.errors import BadInputError
 from local_agents.tracking.connection import Address
 from local_agents.tracking.store import Experiment
+from local_agents.tracking.study_views import study_paths
 from local_agents.tracking.views import BACKTESTS, DECISIONS, STUDIES, view_path
 
 _log = logging.getLogger(__name__)
 HOST = "127.0.0.1"
+_MOST_EARLIER = 3
 
 
 def require_free(port: int) -> None:
@@ -23,13 +25,24 @@ def require_free(port: int) -> None:
         raise BadInputError(f"Port {port} cannot be used ({error}). Choose another with --port.") from error
 
 
+def ways_in(folder: Path) -> dict[str, str]:
+    """Paths in the UI, by what they show. The first is the latest study's trials, if there is a study."""
+    experiments = {name: Experiment(folder, name) for name in (STUDIES, BACKTESTS, DECISIONS)}
+    studies, paths = study_paths(experiments[STUDIES]), {}
+    for each in studies[: 1 + _MOST_EARLIER]:
+        paths[f"trials of {each.study}"] = each.trials
+        if each is studies[0] and each.holdout:
+            paths["its holdout and baselines"] = each.holdout
+    return paths | {f"all {name}": view_path(each.id) for name, each in experiments.items()}
+
+
 def serve(folder: Path, port: int) -> NoReturn:
     """Mends the store and shows the way in, then replaces this process, so that signals reach the server."""
     address = Address(folder)
-    ids = {name: Experiment(folder, name).id for name in (STUDIES, BACKTESTS, DECISIONS)}
+    paths = ways_in(folder)
     _log.info(f"Starting MLflow on {address.shown} (Ctrl-C stops it). In some seconds, open:")
-    for name, experiment_id in ids.items():
-        _log.info(f"  {name:<10} http://{HOST}:{port}{view_path(experiment_id)}")
+    for name, path in paths.items():
+        _log.info(f"  {name:<{max(map(len, paths))}}  http://{HOST}:{port}{path}")
     command = [sys.executable, "-m", "mlflow", "server", "--no-serve-artifacts"]
     command += ["--host", HOST, "--port", str(port)]
     # MLflow's lifespan hook serves only its Assistant and jobs. It calls Docker, and turns Ctrl-C into a

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -7,7 +6,6 @@ import pytest
 
 from local_agents.tracking.connection import Connection
 from local_agents.tracking.store import Experiment
-from local_agents.tracking.traces import Span, write_traces
 from tests.tracking.ui_server import await_port, started_ui
 from tests.tune.test_tune import SMALL
 
@@ -42,7 +40,7 @@ def test_every_run_of_a_study_compares_with_a_backtest_and_repeats(cli, home, tu
     for tag, numbers in (("pareto", study["pareto_front"]), ("chosen", [study["best"]["number"]])):
         assert sorted(number for number, run in trials.items() if run.data.tags[tag] == "true") == numbers
     baselines = {run.data.tags["baseline"]: run.data for run in runs if "baseline" in run.data.tags}
-    assert {name: each.metrics["cr"] for name, each in baselines.items()} == {
+    assert {name: each.metrics["holdout.cr"] for name, each in baselines.items()} == {
         name: each["metrics"]["cr"] for name, each in study["baselines"].items()
     }
     assert (baselines["deep"].params["routing.debate"], baselines["sma"].params["strategy"]) == (
@@ -59,38 +57,19 @@ def test_every_run_of_a_study_compares_with_a_backtest_and_repeats(cli, home, tu
     assert "schedule.every=3" in backtest.info.run_name
 
     for run in (*runs, backtest, client.get_run(study["run_id"])):
-        metrics, equity = run.data.metrics, curve(client, run.info.run_id)
-        assert set(metrics) >= SHARED
-        assert 100 * (equity[len(equity) - 1] / equity[0] - 1) == pytest.approx(metrics["cr"], abs=1e-9)
+        days = "holdout." * (run.data.tags["kind"] in ("holdout", "baseline"))
+        metrics, equity = run.data.metrics, curve(client, run.info.run_id, f"{days}equity")
+        assert set(metrics) >= {days + name for name in SHARED}
+        assert not (days and set(metrics) & {*SHARED, "sharpe", "sortino", "calmar"})
+        assert 100 * (equity[len(equity) - 1] / equity[0] - 1) == pytest.approx(
+            metrics[f"{days}cr"], abs=1e-9
+        )
         if run.data.tags.get("baseline", "sma") in ("sma", "single", "vote"):
             assert cli("repeat --json", run.info.run_id).json["same"], run.info.run_name
 
     traces = traces_of(client, chosen.info.run_id)
     assert len(traces) == sum(study["best"]["outcomes"].values())
-    assert all("news_analyst" in (span.name for span in each.data.spans) for each in traces)
-
-
-def test_a_decision_is_a_trace_with_a_span_for_each_role_and_call(cli, home):
-    decided = cli("decide SIM-A --as-of 2024-06-07 --json").json
-    (decision,), (trace,) = (
-        decided["decisions"],
-        traces_of(Connection(home / "mlruns").client, decided["run_id"]),
-    )
-    spans = {span.span_id: span for span in trace.data.spans}
-    asked = (span for span in spans.values() if span.span_type == "LLM")
-    calls = [(spans[span.parent_id].name, prompt) for span in asked for prompt in span.inputs["prompts"]]
-    assert sorted(calls) == sorted((step["role"], step["prompt"]) for step in decision["steps"])
-    assert trace.info.tags["outcome"] == decision["outcome"]
-    assert "MLFLOW_TRACKING_URI" not in os.environ
-
-
-def test_words_that_the_ui_would_read_as_markdown_are_stored_where_it_shows_them_as_text(home):
-    headline, experiment = "Up ![x](http://127.0.0.1/x.png)", Experiment(home / "mlruns", "questions")
-    (trace_id,) = write_traces(
-        experiment, [Span("read", inputs={"N1": headline, "N2": "Up 5%."}, outputs=headline)]
-    )
-    (span,) = experiment.connection.client.get_trace(trace_id, display=False).data.spans
-    assert (span.inputs, span.outputs) == ({"N1": [headline], "N2": "Up 5%."}, [headline])
+    assert all("News analyst" in (span.name for span in each.data.spans) for each in traces)
 
 
 def test_a_copy_leaves_its_original_alone_and_a_moved_study_resumes_with_its_files_and_traces(
@@ -135,7 +114,7 @@ def test_the_tracking_uri_is_honoured_as_a_database_by_the_ui_and_as_a_server(
         assert curve(client, served) == curve(client, direct)
         assert client.get_run(served).data.to_dictionary()["metrics"] == client.get_run(direct).data.metrics
         assert client.get_run(served).data.params == client.get_run(direct).data.params
-        assert "news_analyst" in (span.name for span in traces_of(client, decided)[0].data.spans)
+        assert "News analyst" in (span.name for span in traces_of(client, decided)[0].data.spans)
         assert json.loads(cli("repeat --json", served).out)["same"]
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     down = cli(MACD)

@@ -51,6 +51,8 @@ def test_two_commands_make_one_store_and_a_killed_study_ends_and_resumes_in_its_
         killed.kill()
         assert killed.wait() == -signal.SIGKILL
         assert statuses("killed") == expected("killed", "KILLED")
+        dead = [run.info for run in Experiment(tmp_path, "studies").runs_tagged("study", "killed")]
+        assert max(run.end_time for run in dead) == max(run.start_time for run in dead)
         with pytest.raises(LocalAgentsError, match="running already"):
             open_study(tmp_path, "live", "", {}, Usage()).__enter__()
         assert statuses("live") == expected("live", "RUNNING")

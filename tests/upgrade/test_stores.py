@@ -16,7 +16,11 @@ from local_agents.settings import read_config
 from local_agents.storage import Format
 from local_agents.strategies.journal import read_journal
 from local_agents.tracking.connection import Connection
+from local_agents.tracking.ui import ways_in
+from local_agents.tune.definition import read_definition
+from local_agents.tune.search import search
 from tests.scripted import results
+from tests.tracking.saved_views import runs_shown
 
 # Opens the store, and dies at a statement of the migration. A small cache makes it write to the file by then.
 KILLED_AT = """
@@ -160,6 +164,25 @@ def test_the_study_stays_whole_and_its_trials_are_not_mixed_with_those_of_todays
     now, then = cli("tune study.toml --config desk.toml --json").json, shown["runs"]["study"]
     assert now["run_id"] != then["run_id"] and {path: path.read_bytes() for path in stored} == stored
     assert len(query(earlier, "SELECT * FROM trials")) == len(then["trials"])
+
+
+def test_stored_trials_load_though_they_do_not_say_when_they_ran(home, shown):
+    (stored,) = (home / "tuning").glob("*/study.db")
+    trials = search(read_definition(home / "study.toml"), stored.parent, pytest.fail, lambda _: None)
+    assert [(each.metrics.sharpe, each.wall_time) for each in trials] == [
+        (each["sharpe"], None) for each in shown["runs"]["study"]["trials"]
+    ]
+
+
+def test_the_ui_opens_a_stored_study_on_its_trials_alone(home, shown):
+    then, (trials, holdout, *_) = shown["runs"]["study"], ways_in(home / "mlruns").values()
+    view, runs = runs_shown(home, trials)
+    assert view["compareRunCharts"][0]["xaxis"]["key"] == "schedule.every"
+    assert sorted((run.params["schedule.every"], run.metrics.get("sharpe")) for run in runs) == sorted(
+        (str(each["params"]["schedule.every"]), each["sharpe"]) for each in then["trials"]
+    )
+    view, runs = runs_shown(home, holdout)
+    assert (len(runs), view["orderByKey"]) == (1 + len(then["baselines"]), "metrics.`sharpe`")
 
 
 def test_mlflow_runs_with_their_figures_and_manifests(home, shown):
