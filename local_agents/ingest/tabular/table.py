@@ -183,7 +183,9 @@ class Table:
     def warn(self, rows: pd.Series, what: str) -> None:
         if count := np.count_nonzero(rows.to_numpy()):
             where = self.place(rows) if count == 1 else f"first at {self.place(rows)}"
-            self.warnings.append(f"{count} row{'s' if count > 1 else ''} {what} ({where})")
+            warning = f"{count} row{'s' if count > 1 else ''} {what} ({where})"
+            if warning not in self.warnings:  # two columns may share a fault
+                self.warnings.append(warning)
 
     def without(self, rows: pd.DataFrame, unusable: pd.Series, what: str) -> pd.DataFrame:
         """The rows less those marked, of which it warns."""

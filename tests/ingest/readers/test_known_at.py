@@ -49,6 +49,11 @@ def test_the_date_column_settles_how_revisions_are_written(store, import_text):
     assert known(store) == {"A": "2024-03-01 15:00"}
 
 
+def test_a_fault_that_two_columns_share_is_warned_of_once(import_text):
+    imported = import_text("date,updated,headline\n2024-02-28 10:00,2024-03-01 10:00,A\n", Kind.NEWS)
+    assert sum("no time zone" in each for each in imported.warnings) == 1
+
+
 def test_edited_posts(store, import_text):
     edits = {"A": False, "B": 1709737200.0, "C": 0, "D": None, "E": True}
     posts = [{"created_utc": 1709650800, "body": text, "edited": edited} for text, edited in edits.items()]
