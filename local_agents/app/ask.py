@@ -9,6 +9,7 @@ from local_agents.app.workspace import Workspace
 from local_agents.ask.answer import Answer, answer
 from local_agents.ask.inquiry import Inquiry, Step, resolve
 from local_agents.ask.mcp.client import connect
+from local_agents.ask.mcp.decision_files import DecisionFiles
 from local_agents.ask.router import Models
 from local_agents.llm.event_loop import run_to_end
 from local_agents.llm.model import Tier, Usage
@@ -32,18 +33,22 @@ class AskResult:
     usage: Usage
 
 
+def decision_files(workspace: Workspace) -> DecisionFiles:
+    return DecisionFiles(workspace.decisions, workspace.backtest_decisions, workspace.journal)
+
+
 def run_ask(
     workspace: Workspace, settings: Settings, questions: Sequence[tuple[str, str | None]]
 ) -> AskResult:
     """Each question comes with its as-of date. They share one server and one loading of the models."""
-    store = workspace.store
+    store, rate = workspace.store, settings.account.risk_free_rate
     inquiries = [resolve(text, as_of, store, settings.desk.aliases) for text, as_of in questions]
 
     async def in_turn(models: Models) -> list[Answered]:
         answers = []
-        async with connect(store.path) as server:
+        async with connect(store.path, decision_files(workspace)) as server:
             for inquiry in inquiries:
-                started, given = time_ns(), await answer(inquiry, models, server, store)
+                started, given = time_ns(), await answer(inquiry, models, server, store, rate)
                 answers.append(Answered(inquiry, given, started, time_ns()))
         return answers
 
@@ -63,9 +68,12 @@ def _span(answered: Answered) -> Span:
         Span(agent, "AGENT", children=[_step_span(step) for step in inquiry.steps if step.agent == agent])
         for agent in dict.fromkeys(step.agent for step in inquiry.steps)
     ]
-    resolved = {"tickers": inquiry.tickers, "periods": inquiry.periods, "claim": inquiry.claim}
+    resolved = {
+        "tickers": inquiry.tickers,
+        "requests": {each.text: repr(each.request) for each in inquiry.parts},
+    }
     outputs = {"answer": given.text, "route": given.route, "premise": given.premise}
-    last_step = max(step.ended for step in inquiry.steps)
+    last_step = max((step.ended for step in inquiry.steps), default=answered.started)
     synthesis = Span("synthesis", inputs=resolved, outputs=outputs, started=last_step, ended=answered.ended)
     inputs = {"question": inquiry.question, "as_of": inquiry.at.isoformat()}
     return Span("ask", "AGENT", inputs, outputs, [*agents, synthesis], answered.started, answered.ended)

@@ -1,161 +1,195 @@
-"""From a question to its answer: the router, then one agent or both at once, then the synthesis."""
+"""From a question to its answer: each of its parts is answered by the agents, or refused in plain words."""
 
-import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from local_agents.ask import quant, synthesis, verdicts
+from local_agents.ask import synthesis
+from local_agents.ask.figure_answers import Reply, answer_figures
 from local_agents.ask.inquiry import Inquiry
+from local_agents.ask.listings import desk_text, insiders_text
 from local_agents.ask.mcp.client import Connection
-from local_agents.ask.mcp.results import (
-    Comparison,
-    Figures,
-    FinancialGrowth,
-    NewsSearch,
-    PeriodStatistics,
-    Refusal,
-)
+from local_agents.ask.mcp.results import DeskDecisions, InsiderTrades, Refusal
+from local_agents.ask.metrics import Metric, Tool
 from local_agents.ask.news import NewsAgent
-from local_agents.ask.parse.companies import near_miss
-from local_agents.ask.router import Models, Route, classify
-from local_agents.ask.text import describe, joined, listed
-from local_agents.llm.tool_loop import Observation
+from local_agents.ask.parse.periods import Period, rolling
+from local_agents.ask.parse.requests import (
+    MOST_PAIRED,
+    DeskRequest,
+    Explaining,
+    Fault,
+    FigureRequest,
+    InsiderRequest,
+    NewsRequest,
+    OpenRequest,
+    Part,
+    Request,
+    Unanswered,
+)
+from local_agents.ask.quant import DESK_DECISIONS, QuantAgent, dates_of
+from local_agents.ask.refusals import ABILITIES, REASONS, not_stored, refusal
+from local_agents.ask.router import KINDS, Models, Route, choose
+from local_agents.ask.wording import joined
+from local_agents.llm.tool_loop import Observation, ToolCall
+from local_agents.market.kinds import Kind
 from local_agents.market.store.market_store import MarketStore
 from local_agents.market.symbols import is_simulated
 
-_MOST_LISTED = 12
+_MOST_IN_FULL = 5
 
 
 @dataclass(frozen=True)
 class Answer:
-    """`route` is None for a question that stored data cannot answer, and `premise` when none was checked."""
+    """`route` is None if nothing in the question is of a kind that stored data can answer.
+
+    `premise` is None when none was checked. `unanswered` holds the words of each part that got no answer.
+    """
 
     route: Route | None
     text: str
     premise: bool | None = None
     tools: Sequence[Observation[Any]] = ()
+    unanswered: Sequence[str] = ()
 
 
-async def answer(inquiry: Inquiry, models: Models, server: Connection, store: MarketStore) -> Answer:
-    kind = await classify(inquiry, models)
-    route = kind.route
-    if kind.name == "advice":
-        return Answer(
-            None, "The stored data holds no forecast, and this tool gives no advice. Ask about the past."
-        )
-    if route is None:
-        refusal = "That is not a question about a stored company's prices, statements or news."
-        return Answer(None, joined([refusal, "" if inquiry.tickers else _left_out(inquiry)]))
-    if not inquiry.tickers:
-        unknown = "" if inquiry.named.tickers else "The question names no company that is stored."
-        return Answer(route, joined([unknown, _left_out(inquiry)]))
-    if route is Route.BOTH and inquiry.claim and (stranger := inquiry.named.unknown_subject):
-        return Answer(route, f"No stored company is called {stranger}, so its move cannot be checked.")
-    news = NewsAgent(inquiry, models.quick, store)
-    if route is Route.NEWS:
-        parts, premise, seen = await _from_news(inquiry, news), None, []
-    else:
-        await server.greet()
-        gathering = quant.gather_figures(inquiry, route, models, server)
-        if route is Route.QUANT:
-            seen = await gathering
-            parts, premise = _from_figures(inquiry, seen)
-        else:
-            seen, searches = await asyncio.gather(gathering, _search_each(inquiry, news))
-            parts, premise = await _from_both(inquiry, seen, searches, news)
-    refusals = [each.result.error for each in seen if isinstance(each.result, Refusal)]
-    simulated = "This is the simulated market." * any(map(is_simulated, inquiry.tickers))
-    left_out = _left_out(inquiry, strangers=route is Route.QUANT)
-    text = joined([left_out, *parts, *refusals, simulated]).replace("\n ", "\n").strip()
-    return Answer(route, text, premise, [*seen, *news.seen])
-
-
-async def _from_news(inquiry: Inquiry, news: NewsAgent) -> list[str]:
-    parts = []
-    for ticker in inquiry.tickers:
-        for period in inquiry.periods or [None]:
-            earlier = len(news.seen)
-            found = await news.search(ticker, period)
-            # A topic that was searched for in vain is reported too.
-            missed = [each.result for each in news.seen[earlier:] if each.result.topic and not found.topic]
-            parts += [*map(synthesis.none_found, missed[-1:] if found.headlines else [])]
-            parts.append(synthesis.report_news(found, await news.read(found)))
-    return parts
-
-
-def _from_figures(inquiry: Inquiry, seen: Sequence[quant.Seen]) -> tuple[list[str], bool | None]:
-    rows, question = list(quant.figures_in(seen)), inquiry.named.plain
-    growth = [row for row in rows if isinstance(row, FinancialGrowth)]
-    prices = [row for row in rows if isinstance(row, PeriodStatistics)]
-    if growth and prices:
-        return [verdicts.pace(*pair, question) for pair in zip(growth, prices, strict=False)], None
-    checked = _check(inquiry, rows[0]) if len(rows) == 1 else None
-    if checked and not checked[0]:
-        return [checked[1], rows[0].note], False
-    parts = [verdicts.ranking(each.result, question) for each in seen if isinstance(each.result, Comparison)]
-    parts += [describe(row, question, briefly=len(rows) > 1) for row in rows]
-    # "How much did it gain?" asserts nothing, though it is corrected above if the price fell.
-    return parts, True if checked and not question.lower().startswith("how") else None
-
-
-async def _search_each(inquiry: Inquiry, news: NewsAgent) -> dict[str, NewsSearch]:
-    period = inquiry.periods[0] if inquiry.periods else None
-    return {ticker: await news.search(ticker, period, explaining=True) for ticker in inquiry.tickers}
-
-
-async def _from_both(
-    inquiry: Inquiry, seen: Sequence[quant.Seen], searches: dict[str, NewsSearch], news: NewsAgent
-) -> tuple[list[str], bool | None]:
-    rows, question = list(quant.figures_in(seen)), inquiry.named.plain
-    if not rows:
-        return ["The figures cannot be checked, so nothing is explained."], None
-    parts: list[tuple[bool | None, str]] = []
-    for row in rows:
-        found, days = searches[row.ticker], synthesis.key_days(row)
-        # Now that the figure is known, look where it was made, unless the question suggests a cause.
-        if days and not (found.topic and isinstance(row, PeriodStatistics)):
-            near = await news.first_found(row.ticker, [(days, "")])
-            found = near if near.headlines or not _covers(found, row) else found
-        holds, lead = _check(inquiry, row) or (None, describe(row, question, briefly=True))
-        claim = inquiry.claim if holds is False else None
-        explanation = synthesis.explain(row, found, await news.read(found), question, claim)
-        parts.append((holds, joined([lead, row.note * (row.note not in lead), explanation])))
-    parts.sort(key=lambda part: part[0] is not False)  # a correction comes first
-    checked = [holds for holds, _ in parts if holds is not None]
-    return [text for _, text in parts], all(checked) if checked else None
-
-
-def _covers(found: NewsSearch, row: Figures) -> bool:
-    """Whether a search was of the period that the figure is for."""
-    return isinstance(row, PeriodStatistics) and row.base_date < found.start <= row.last_date
-
-
-def _check(inquiry: Inquiry, row: Figures) -> tuple[bool, str] | None:
-    """With several periods, a claim is taken to be about the first."""
-    later = len(inquiry.periods) > 1 and not (
-        isinstance(row, PeriodStatistics) and row.base_date < inquiry.periods[0].first <= row.last_date
+async def answer(
+    inquiry: Inquiry, models: Models, server: Connection, store: MarketStore, risk_free_rate: float = 0.0
+) -> Answer:
+    quant, news = QuantAgent(inquiry, models.quick, server), NewsAgent(inquiry, models.quick, store)
+    routes, replies, puzzled = set(), list[tuple[Part, Reply]](), False
+    for part in inquiry.parts:
+        request = await _settled(inquiry, part, models)
+        if isinstance(request, Unanswered):
+            routes |= {_route(request.wanted)} if request.wanted else set()
+            puzzled = puzzled or request.fault not in (Fault.NO_COMPANY, Fault.ASIDE)
+            replies.append((part, Reply(refusal(inquiry, part, request), answered=False)))
+            continue
+        routes.add(_route(request))
+        if isinstance(request, FigureRequest) and request.risk_free_rate is None:
+            request = replace(request, risk_free_rate=risk_free_rate)
+        if _route(request) is not Route.NEWS:
+            await server.greet()
+        replies.append((part, await _reply(request, quant, news)))
+    replies.sort(key=lambda each: not each[1].answered)  # what was asked for and can be given comes first
+    checked = [reply.premise for _, reply in replies if reply.premise is not None]
+    answered = any(reply.answered for _, reply in replies)
+    about = inquiry.tickers or ([] if store.tickers(simulated=False) or not answered else inquiry.names)
+    closing = (
+        inquiry.note * answered,
+        ABILITIES * puzzled,
+        "This is the simulated market." * any(map(is_simulated, about)),
     )
-    if inquiry.claim is None or row.ticker not in inquiry.claimed_tickers or later:
-        return None
-    return verdicts.check(inquiry.claim, row, inquiry.named.plain)
+    said = joined(reply.text for _, reply in replies)
+    settings = (text for _, reply in replies for text in reply.setting if text not in said)
+    return Answer(
+        Route.BOTH if len(routes) > 1 else next(iter(routes), None),
+        joined([said, *settings, *closing]).replace("\n ", "\n").strip(),
+        all(checked) if checked else None,
+        [*quant.seen, *news.seen],
+        [part.text for part, reply in replies if not reply.answered],
+    )
 
 
-def _left_out(inquiry: Inquiry, *, strangers: bool = False) -> str:
-    """What the question names that the store lacks, and the cure."""
-    if absent := [ticker for ticker in inquiry.named.tickers if ticker not in inquiry.names]:
-        cure = "simulate --signal planted" if is_simulated(absent[0]) else f"fetch {' '.join(absent)}"
-        return (
-            f"No daily prices or news are stored for {listed(absent)}; `local-agents data {cure}` gets them."
+async def _settled(inquiry: Inquiry, part: Part, models: Models) -> Request | Unanswered:
+    """Where the words leave a doubt, the models settle it. They can never add to what the words allow."""
+    request = part.request
+    if isinstance(request, NewsRequest) and request.unsure:
+        is_news = await choose(inquiry, part.plain, models, KINDS) == "news"
+        return request if is_news else Unanswered(Fault.NO_SUBJECT)
+    if isinstance(request, Unanswered) and request.wanted and request.words:  # "Why did Rome fall?"
+        is_off_topic = await choose(inquiry, part.plain, models, KINDS) == "off_topic"
+        return Unanswered(Fault.NO_SUBJECT, request.words) if is_off_topic else request
+    if not isinstance(request, OpenRequest):
+        return request
+    tickers, periods = request.tickers, request.periods
+    if request.about_events:
+        if await choose(inquiry, part.plain, models, ("news", "move_and_news")) == "news":
+            return NewsRequest(tickers, periods)
+        return FigureRequest(tickers, periods, (Metric.RETURN,), explaining=Explaining())
+    if any(each.fiscal for each in periods):
+        return Unanswered(Fault.NO_SUBJECT)
+    spans = any(each.days > 1 for each in periods)
+    priced = not spans and await choose(inquiry, part.plain, models, ("price", "performance")) == "price"
+    return FigureRequest(tickers, periods, (Metric.CLOSE if priced else Metric.RETURN,))
+
+
+def _route(request: Request) -> Route:
+    if isinstance(request, NewsRequest | OpenRequest):
+        return Route.NEWS
+    return Route.BOTH if isinstance(request, FigureRequest) and request.explaining else Route.QUANT
+
+
+async def _reply(request: Request, quant: QuantAgent, news: NewsAgent) -> Reply:
+    inquiry = quant.inquiry
+    ahead = [each.first for each in request.periods if each.first > inquiry.today]
+    if ahead and not isinstance(request, DeskRequest):  # a decision may be later than the last bar
+        text = f"Nothing is known about {ahead[0]} as of {inquiry.today}. Ask about an earlier day."
+        return Reply(text, answered=False)
+    benchmark = request.benchmark if isinstance(request, FigureRequest) else None
+    if absent := [each for each in (*request.tickers, benchmark) if each and each not in inquiry.names]:
+        stored = tuple(each for each in request.tickers if each not in absent)
+        # Half of a comparison is no answer to it, but each of a list of companies has an answer of its own.
+        compares = isinstance(request, FigureRequest) and request.compares
+        if not stored or compares or benchmark in absent:
+            return Reply(not_stored(inquiry, absent), answered=False)
+        rest = await _reply(replace(request, tickers=stored), quant, news)
+        return Reply(joined([not_stored(inquiry, absent), rest.text]), rest.premise, False, rest.setting)
+    if isinstance(request, FigureRequest) and request.ranked and request.in_pairs:
+        priced = news.store.tickers(simulated=False) or news.store.tickers(simulated=True)
+        if not 2 <= len(priced) <= MOST_PAIRED:
+            return Reply(f"`ask` cannot answer that: {REASONS[Fault.NO_PAIR]}.", answered=False)
+        request = replace(request, tickers=tuple(priced), ranked=False)
+    if isinstance(request, FigureRequest):
+        return await answer_figures(request, quant, news)
+    if isinstance(request, InsiderRequest):
+        return await _insiders(request, quant, news)
+    if isinstance(request, DeskRequest):
+        return await _desk(request, quant)
+    assert isinstance(request, NewsRequest)
+    texts = []
+    for ticker in request.tickers:
+        for period in _or_none(request.periods):
+            found = await news.search(ticker, period, request.topic)
+            texts.append(synthesis.report_news(found, await news.read(found)))
+    return Reply(joined(["Only headlines can speak to that." * request.unsure, *texts]))
+
+
+async def _insiders(request: InsiderRequest, quant: QuantAgent, news: NewsAgent) -> Reply:
+    filers = tuple(each.ticker for each in news.store.catalogue() if each.kind == Kind.INSIDER)
+    tickers, periods = request.tickers or filers, _or_none(request.periods)
+    if not tickers:
+        return Reply(
+            "No insider filing is stored. `local-agents data fetch TICKER` gets them.", answered=False
         )
-    if inquiry.tickers:
-        unknown = inquiry.named.strangers if strangers else ()
-        return (
-            f"No stored company is called {listed(unknown)}, so the answer leaves that out."
-            if unknown
-            else ""
-        )
-    if meant := near_miss(inquiry.question, inquiry.names):
-        return f"Did you mean {meant}?"
-    stored = list(inquiry.names)
-    return f"The store holds {listed(stored[:_MOST_LISTED] + ['others'] * (len(stored) > _MOST_LISTED))}."
+    if not (request.tickers or request.role or request.by_person) and len(filers) > _MOST_IN_FULL:
+        metric = Metric.INSIDER_PURCHASES if request.buying else Metric.INSIDER_SALES
+        return await answer_figures(FigureRequest((), request.periods, (metric,), ranked=True), quant, news)
+    if request.latest and not request.periods:
+        periods = [rolling(quant.inquiry.today, "decade")]
+    whose = {"role": request.role} if request.role else {}
+    results = await quant.results(_calls(Tool.INSIDER_TRADES.value, tickers, periods, **whose))
+    texts = [insiders_text(each, request) for each in results if isinstance(each, InsiderTrades)]
+    faults = [each.error for each in results if isinstance(each, Refusal)]
+    return Reply("\n".join([*map(str.strip, texts), *faults]), answered=not faults)
+
+
+async def _desk(request: DeskRequest, quant: QuantAgent) -> Reply:
+    results = await quant.results(
+        _calls(DESK_DECISIONS, request.tickers or [None], _or_none(request.periods))
+    )
+    told = [desk_text(each, request) for each in results if isinstance(each, DeskDecisions)]
+    faults = [each.error for each in results if isinstance(each, Refusal)]
+    checked = [holds for _, holds in told if holds is not None]
+    text = "\n".join([*(text for text, _ in told), *faults])
+    return Reply(text, all(checked) if checked else None, not faults)
+
+
+def _or_none(periods: Sequence[Period]) -> Sequence[Period | None]:
+    return periods or [None]
+
+
+def _calls(
+    tool: str, tickers: Sequence[str | None], periods: Sequence[Period | None], **more: str
+) -> list[ToolCall]:
+    named = [{"ticker": each} if each else {} for each in tickers]
+    return [ToolCall(tool, each | dates_of(period) | more) for each in named for period in periods]

@@ -8,10 +8,7 @@ from local_agents.ask.calling import write_call
 from local_agents.ask.headline_search import SEARCH_NEWS, Query, search_news
 from local_agents.ask.inquiry import Inquiry
 from local_agents.ask.mcp.results import Headline, NewsSearch
-from local_agents.ask.parse.companies import STAND_INS
-from local_agents.ask.parse.periods import Period, rolling
-from local_agents.ask.parse.premise import MOVE
-from local_agents.ask.parse.words import uncommon_words
+from local_agents.ask.parse.periods import EARLIEST, Period, rolling
 from local_agents.desk.prompt_sets import load_prompts
 from local_agents.llm.client import Client
 from local_agents.llm.tool_loop import Observation, ToolCall, use_tools
@@ -21,7 +18,6 @@ Seen = Observation[NewsSearch]
 Tones = dict[Headline, float]
 
 _AGENT, _TOOL = "news agent", "search_news"
-_MOST_TOPIC_WORDS = 6
 
 
 @dataclass
@@ -31,17 +27,16 @@ class NewsAgent:
     store: MarketStore
     seen: list[Seen] = field(default_factory=list)
 
-    async def search(self, ticker: str, period: Period | None, *, explaining: bool = False) -> NewsSearch:
-        """For the question's topic, further back if it gave no period, and failing that for anything."""
-        plain = self.inquiry.named.plain
-        words = uncommon_words(MOVE.sub("", plain) if explaining else plain)
-        own = [word for word in words if not word.title().startswith(STAND_INS)]
-        topic = " ".join(own[:_MOST_TOPIC_WORDS])
-        days = period or rolling(self.inquiry.today, "week")
-        tries = [(days, topic)] if topic else []
-        if topic and period is None and not explaining:
-            tries.append((rolling(self.inquiry.today, "year"), topic))
-        return await self.first_found(ticker, [*tries, (days, "")])
+    async def search(self, ticker: str, period: Period | None, topic: str) -> NewsSearch:
+        """Further and further back, if no period was given. It never drops the topic."""
+        today = self.inquiry.today
+        longer = [rolling(today, "year"), Period(EARLIEST, today)] if topic else [rolling(today, "month")]
+        periods = [period] if period else [rolling(today, "week"), *longer]
+        found = await self.first_found(ticker, [(each, topic) for each in periods])
+        if period or topic or not found.latest:
+            return found
+        last = await self.first_found(ticker, [(rolling(found.latest, "week"), "")])
+        return last.model_copy(update={"note": f"No headline on {ticker} is stored after {found.latest}."})
 
     async def first_found(self, ticker: str, tries: Sequence[tuple[Period, str]]) -> NewsSearch:
         """The loop: each search is made only if the one before it found nothing."""

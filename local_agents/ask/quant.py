@@ -1,81 +1,114 @@
-"""The quant agent: chooses the tools that a question needs, and calls them on the MCP server."""
+"""The quant agent: makes the calls that a request needs, on the MCP server."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Any
 
 from local_agents.ask.calling import write_call
 from local_agents.ask.inquiry import Inquiry
 from local_agents.ask.mcp.client import Connection
-from local_agents.ask.mcp.results import Comparison, Figures, FinancialGrowth, Measure, Refusal
-from local_agents.ask.parse.periods import DAY, Period, rolling
-from local_agents.ask.router import KINDS, Models, QuestionKind, Route, choose
+from local_agents.ask.mcp.results import Measure, Refusal, Served
+from local_agents.ask.metrics import Metric, Tool
+from local_agents.ask.parse.periods import Period, rolling
+from local_agents.ask.parse.requests import FigureRequest
+from local_agents.llm.client import Client
 from local_agents.llm.tool_loop import Observation, ToolCall, use_tools
 
-Seen = Observation[Figures | Comparison | Refusal]
+Seen = Observation[Served | Refusal]
+
+DESK_DECISIONS = "desk_decisions"
 
 _AGENT = "quant agent"
-_MOST_CALLS = 8
-_MEASURES: dict[str, Measure] = {
-    "price_on_day": "price",
-    "period_statistics": "performance",
-    "valuation_ratios": "valuation",
-    "financial_growth": "growth",
+_OF_ONE_DAY = (Tool.PRICE_ON_DAY, Tool.VALUATION_RATIOS)
+_MEASURES: dict[Tool, Measure] = {
+    Tool.PRICE_ON_DAY: "price",
+    Tool.PERIOD_STATISTICS: "performance",
+    Tool.VALUATION_RATIOS: "valuation",
+    Tool.FINANCIAL_GROWTH: "growth",
 }
 
 
-async def gather_figures(inquiry: Inquiry, route: Route, models: Models, server: Connection) -> list[Seen]:
-    kinds = [kind for kind in KINDS if kind.route is route and _can_serve(kind, inquiry)]
-    plan = (await choose(inquiry, models, _AGENT, kinds, lambda kind: kind.tools)).tools
+@dataclass
+class QuantAgent:
+    inquiry: Inquiry
+    client: Client
+    server: Connection
+    seen: list[Seen] = field(default_factory=list)
 
-    async def propose(seen: Sequence[Seen]) -> ToolCall | None:
-        made = [each.call for each in seen]
-        for tool in plan:
-            calls = (_call(tool, inquiry.tickers, each) for each in _periods(tool, inquiry, route, seen))
-            if open_calls := [call for call in calls if call not in made]:
-                return await write_call(inquiry, models.quick, _AGENT, server.tools, open_calls, seen)
-        return None
+    async def results(self, calls: Sequence[ToolCall]) -> list[Served | Refusal]:
+        """In the order of the calls. One that an earlier part of the question made is not made again."""
 
-    async def execute(call: ToolCall) -> Figures | Comparison | Refusal:
-        arguments = {**call.arguments, "as_of": inquiry.at.isoformat()}  # never the model's to choose
-        return await inquiry.record(_AGENT, call.name, arguments, server.call(call.name, arguments))
+        async def propose(seen: Sequence[Seen]) -> ToolCall | None:
+            open_calls = [call for call in calls if all(call != each.call for each in seen)]
+            return await write_call(self.inquiry, self.client, _AGENT, self.server.tools, open_calls, seen)
 
-    return await use_tools(propose, execute, _MOST_CALLS)
+        async def execute(call: ToolCall) -> Served | Refusal:
+            arguments = dict(call.arguments)
+            # The instant is never the model's to choose. A decision may be later than the last bar.
+            if self.inquiry.dated or call.name != DESK_DECISIONS:
+                arguments["as_of"] = self.inquiry.at.isoformat()
+            return await self.inquiry.record(
+                _AGENT, call.name, arguments, self.server.call(call.name, arguments)
+            )
 
-
-def figures_in(seen: Sequence[Seen]) -> Iterator[Figures]:
-    for each in seen:
-        if not isinstance(each.result, Refusal):
-            yield from each.result.rows if isinstance(each.result, Comparison) else (each.result,)
-
-
-def _can_serve(kind: QuestionKind, inquiry: Inquiry) -> bool:
-    """A day's price cannot cover a period, and a move that is to be explained must first be measured."""
-    if kind.route is Route.BOTH and inquiry.claim:
-        return ("period_statistics" if inquiry.claim.subject == "price" else "financial_growth") in kind.tools
-    if len(kind.tools) > 1:  # sets one company's price against its own figures
-        return len(inquiry.tickers) == 1
-    spans = any(period.first < period.last and not period.contrast for period in inquiry.periods)
-    return not (spans and "price_on_day" in kind.tools)
+        self.seen = await use_tools(propose, execute, len(calls), self.seen)
+        return [next(each.result for each in self.seen if each.call == call) for call in calls]
 
 
-def _periods(tool: str, inquiry: Inquiry, route: Route, seen: Sequence[Seen]) -> Sequence[Period | None]:
-    growth = [each for each in figures_in(seen) if isinstance(each, FinancialGrowth)]
-    if tool == "period_statistics" and growth:  # a price keeps pace or not over the same dates
-        return [Period(each.base_end + DAY, each.period_end) for each in growth]
-    if tool == "period_statistics":
-        return inquiry.periods or [rolling(inquiry.today, "week" if route is Route.BOTH else "year")]
-    if tool == "financial_growth":
-        return inquiry.periods or [None]
-    days = [period.first - DAY for period in inquiry.periods if period.contrast]
-    days += [period.last for period in inquiry.periods] or [inquiry.today]
-    return [Period(day, day) for day in days]
+def dates_of(period: Period | None) -> dict[str, Any]:
+    return {"start": str(period.first), "end": str(period.last)} if period else {}
 
 
-def _call(tool: str, tickers: Sequence[str], period: Period | None) -> ToolCall:
-    """Only compare_tickers takes several tickers, so then the choice of tool becomes its measure."""
-    dates: dict[str, Any] = {"start": str(period.first), "end": str(period.last)} if period else {}
-    one_day = tool in ("price_on_day", "valuation_ratios")
+def figure_calls(request: FigureRequest, period: Period | None, inquiry: Inquiry) -> list[ToolCall]:
+    """For one of the request's periods."""
+    tool, tickers = request.metrics[0].tool, request.tickers
+    arguments = _dates(request, period, inquiry)
+    if Metric.SHARPE in request.metrics and request.risk_free_rate:
+        arguments["risk_free_rate"] = request.risk_free_rate
+    if request.ranked or tool is Tool.INSIDER_TRADES:
+        return [ToolCall("rank_tickers", _ranking(request) | arguments)]
+    if tool is Tool.CORRELATION_AND_BETA:
+        if request.benchmark or request.metrics[0] is Metric.BETA:
+            against = {"benchmark": request.benchmark} if request.benchmark else {}
+            return [ToolCall(tool.value, {"ticker": each, **against, **arguments}) for each in tickers]
+        return [
+            ToolCall(tool.value, {"ticker": a, "benchmark": b, **arguments})
+            for a, b in combinations(tickers, 2)
+        ]
     if len(tickers) > 1:
-        dates = {"end": dates["end"]} if one_day else dates
-        return ToolCall("compare_tickers", {"tickers": list(tickers), "measure": _MEASURES[tool], **dates})
-    return ToolCall(tool, {"ticker": tickers[0], **({"date": dates["end"]} if one_day else dates)})
+        return [
+            ToolCall("compare_tickers", {"tickers": list(tickers), "measure": _MEASURES[tool], **arguments})
+        ]
+    if tool in _OF_ONE_DAY:
+        arguments = {"date": arguments["end"]}
+    if request.invested:
+        arguments["invested"] = request.invested
+    return [ToolCall(tool.value, {"ticker": tickers[0], **arguments})]
+
+
+def _dates(request: FigureRequest, period: Period | None, inquiry: Inquiry) -> dict[str, Any]:
+    tool = request.metrics[0].tool
+    if tool in _OF_ONE_DAY:
+        return {"end": str(period.last if period else inquiry.today)}
+    if tool is Tool.FINANCIAL_GROWTH and period and period.fiscal:
+        return {"fiscal_year": period.first.year}
+    if tool is Tool.FINANCIAL_GROWTH and period and period.days == 1:
+        return {"end": str(period.last)}
+    if tool is Tool.PERIOD_STATISTICS and not period and not request.ranked:
+        return dates_of(rolling(inquiry.today, "week" if request.explaining else "year"))
+    return dates_of(period)
+
+
+def _ranking(request: FigureRequest) -> dict[str, Any]:
+    ordering = request.ordering
+    whole = ordering.both_ends or request.tickers
+    arguments = {
+        "metric": request.metrics[0].value,
+        "lowest_first": ordering.lowest_first,
+        "count": None if whole else ordering.count,
+        "tickers": None if request.ranked else list(request.tickers),
+        "benchmark": request.benchmark,
+        "quarterly": request.quarterly,
+    }
+    return {name: value for name, value in arguments.items() if value}

@@ -12,8 +12,8 @@ from local_agents.ask.mcp.results import (
 )
 from local_agents.ask.news import Tones
 from local_agents.ask.parse.periods import DAY, Period
-from local_agents.ask.parse.premise import Claim, figure_named
-from local_agents.ask.text import cited, is_quarterly, joined, main_change
+from local_agents.ask.parse.premise import Claim
+from local_agents.ask.wording import cited, joined
 from local_agents.evidence.texts.mood import mood
 from local_agents.evidence.texts.quotes import ABOUT_THE_BUSINESS
 
@@ -32,22 +32,20 @@ def key_days(row: Figures) -> Period | None:
     return None
 
 
-def explain(row: Figures, found: NewsSearch, tones: Tones, question: str, refuted: Claim | None) -> str:
-    """What follows the sentence that gives the figure."""
-    step, change, move, when = "", 0.0, "", _scope(found)
+def explain(row: Figures, found: NewsSearch, tones: Tones, change: float, refuted: Claim | None) -> str:
+    """What follows the sentence that gives the figure. `change` is its move, or 0 if it has none."""
+    step, move, when = "", "", _scope(found)
     near = not found.topic and key_days(row) == Period(found.start, found.end)
     if isinstance(row, PeriodStatistics):
-        step, change, move = _steps(row, refuted), row.change_percent, _verb(row.change_percent)
+        step, move = _steps(row, refuted) if change else "", _verb(change)
         when = "around that day" if near and step else when
     elif isinstance(row, FinancialGrowth):
-        figure, _ = main_change(row, figure_named(question), quarterly=is_quarterly(question))
-        change = figure.now.value - figure.before.value if figure and figure.before else 0.0
         move = "growth" if change > 0 else "decline"
         when = f"around the filing of {row.filed}" if near else when
     if not found.headlines:
         return joined([step, none_found(found), "So the stored news cannot say why."])
     if not change:
-        return f"Beside that, the {_digest(found, tones)}"
+        return f"The stored data cannot say why. The {_digest(found, tones)}"
     return joined([step, *_bearing(found, tones, when, move, up=change > 0)])
 
 
@@ -77,7 +75,7 @@ def _bearing(found: NewsSearch, tones: Tones, when: str, move: str, *, up: bool)
 
 
 def report_news(found: NewsSearch, tones: Tones) -> str:
-    return joined([f"The {_digest(found, tones)}", found.note]) if found.headlines else none_found(found)
+    return joined([found.note, f"The {_digest(found, tones)}"]) if found.headlines else none_found(found)
 
 
 def none_found(found: NewsSearch) -> str:
@@ -123,7 +121,7 @@ def _steps(row: PeriodStatistics, refuted: Claim | None) -> str:
 
 def _scope(found: NewsSearch) -> str:
     days = f"of {found.start}" if found.start == found.end else f"from {found.start} to {found.end}"
-    match = "that best match" if found.headlines else "matching"
+    match = "that match" if found.headlines else "matching"
     return f'{days} {match} "{found.topic}"' if found.topic else days
 
 

@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from mcp import Client
 
+from local_agents.app.ask import decision_files
+from local_agents.app.workspace import Workspace
 from local_agents.ask.answer import answer
 from local_agents.ask.inquiry import resolve
 from local_agents.ask.mcp.client import Connection
@@ -70,12 +72,13 @@ class Reader:
         self.name, self.scores, self.schemas = name, scores, []
 
     async def weigh(self, text, choice, among):
-        return Generated({kind.name: self.scores.get(kind.name, 0.0) for kind in KINDS}, 1)
+        return Generated({kind: self.scores.get(kind, 0.0) for kind in KINDS}, 1)
 
     async def generate_json(self, prompt, schema):
         self.schemas.append(schema)
         call = schema["anyOf"][-1]["properties"]
-        arguments = {name: each["const"] for name, each in call["arguments"]["properties"].items()}
+        fixed = call.get("arguments", {}).get("properties", {})
+        arguments = {name: each["const"] for name, each in fixed.items()}
         return Generated(json.loads(json.dumps({"tool": call["tool"]["const"], "arguments": arguments})), 1)
 
     async def score(self, prompt, question):
@@ -83,12 +86,28 @@ class Reader:
         return Scored(0.1 if "weak" in headline else 0.9 if "strong" in headline else 0.5, 0.0, 1)
 
 
-def ask(store, question, quick, deep=None, as_of=None):
+def files_of(store):
+    return decision_files(Workspace(store.path.parent.parent, store.path.parent))
+
+
+def call(store, tool, **arguments):
+    """A tool's result as a client gets it, or the text of its error."""
+
+    async def run():
+        async with Client(build_server(store, files_of(store))) as client:
+            result = await client.call_tool(tool, arguments)
+        return result.content[0].text if result.is_error else result.structured_content
+
+    return asyncio.run(run())
+
+
+def ask(store, question, quick=None, deep=None, as_of=None):
     """With the server in this process."""
+    quick = quick or Reader()
 
     async def run():
         async with AsyncExitStack() as stack:
-            server = Connection(Client(build_server(store)), stack)
+            server = Connection(Client(build_server(store, files_of(store))), stack)
             return await answer(
                 resolve(question, as_of, store, {}), Models(quick, deep or quick), server, store
             )

@@ -1,6 +1,7 @@
 import pytest
 
 from benchmarks.ask_marking import unsupported
+from local_agents.ask.refusals import ABILITIES
 from local_agents.ask.router import KINDS
 from local_agents.errors import BadInputError
 from local_agents.llm.client import Scored
@@ -57,7 +58,7 @@ def test_a_tone_that_the_words_contradict_or_do_not_bear_out_is_not_reported(sto
 
 def test_a_ranking_starts_from_the_end_that_was_asked_for(store):
     answer = ask(store, "Which returned less this week, Amazon or Apple?", Reader(performance=1))
-    assert answer.text.startswith("AAPL has the lower return, and AMZN the higher.")
+    assert answer.text.startswith("AAPL has the lower return: -8.00%, against 10.00% for AMZN.")
 
 
 def test_one_day_has_no_best_and_worst_day(store):
@@ -101,33 +102,75 @@ def test_a_topic_that_is_not_found_is_said_to_be(store):
     assert text.startswith(
         'There is no stored headline on NFLX from 2024-01-29 to 2024-02-01 matching "layoffs"'
     )
-    assert "Netflix sales strong" in text
+    assert "Netflix sales strong" not in text
 
 
 def test_several_companies_are_compared_on_the_chosen_measure(store):
     answer = ask(store, "Apple or Amazon this week?", Reader(performance=1))
     assert answer.tools[0].call.arguments["measure"] == "performance"
-    assert answer.text.startswith("AMZN has the higher return, and AAPL the lower.")
+    assert answer.text.startswith("AMZN has the higher return: 10.00%, against -8.00% for AAPL.")
+
+
+def test_a_part_that_cannot_be_answered_does_not_cost_the_other(store):
+    answer = ask(store, "What's Apple's RSI, and what is its P/E?")
+    assert answer.text.startswith("AAPL has a P/E of 19.17")  # 92 / 4.80
+    assert answer.unanswered == ["What's Apple's RSI"] and ABILITIES in answer.text
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What's Apple's forward P/E?",
+        "What was Apple's iPhone revenue last quarter?",
+        "How did Apple do this week, adjusted for inflation?",
+        "How did Apple do during the pandemic?",
+        "I remember the crash. How did Apple do then?",
+        "What's Apple's information ratio versus Amazon?",
+        "What if Apple drops 20%?",
+        "Who is Apple's CEO?",
+    ],
+)
+def test_a_refusal_gives_no_nearby_figure_and_says_what_can_be_asked(store, question):
+    answer = ask(store, question, Reader(performance=1))
+    assert (answer.route, answer.tools) == (None, [])
+    assert answer.text.startswith("`ask` cannot answer") and ABILITIES in answer.text
+
+
+def test_a_missing_figure_is_followed_by_no_other(store):
+    assert (
+        ask(store, "Apple's dividend yield").text == "AAPL has no stored dividend in the year to 2024-02-02."
+    )
 
 
 def test_the_grammar_offers_the_calls_not_yet_made(store):
-    reader = Reader(price=1)
-    answer = ask(store, "Apple on Monday and on Tuesday", reader)
+    reader = Reader()
+    answer = ask(store, "Apple's and Amazon's insider trades", reader)
     assert [len(schema["anyOf"]) for schema in reader.schemas] == [2, 1]
-    assert [each.result.close for each in answer.tools] == [102, 101]
+    assert [each.call.arguments["ticker"] for each in answer.tools] == ["AMZN", "AAPL"]
 
 
-def test_the_scores_alone_choose_the_route_and_the_tool(store):
-    question = "What's the news on why Apple's P/E is so?"
-    assert names(ask(store, question, Reader(price=1))) == ["price_on_day"]
-    assert names(ask(store, question, Reader(growth=1))) == ["financial_growth"]
-    assert set(names(ask(store, question, Reader(news=1)))) == {"search_news"}
+def test_each_day_gets_its_own_price(store):
+    answer = ask(store, "Apple on Monday and on Tuesday", Reader(price=1))
+    assert [each.result.close for each in answer.tools] == [101, 102]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_reading_by_a_model_changes_a_figure_that_is_named(store, kind):
+    assert names(ask(store, "What's the latest news on Apple's P/E?", Reader(**{kind: 1}))) == [
+        "valuation_ratios"
+    ]
+    assert names(ask(store, "What's Apple's Sortino ratio?", Reader(**{kind: 1}))) == []
+
+
+def test_the_models_say_whether_an_unknown_deed_is_news(store):
+    assert '"Apple opens a museum"' in ask(store, "Did Apple get a museum?", Reader(news=1)).text
+    assert ask(store, "Did Apple get a museum?", Reader(off_topic=1)).route is None
 
 
 def test_the_deep_model_is_asked_only_in_doubt(store):
-    deep = Reader("deep", news=1)
-    assert ask(store, "Apple?", Reader(price=0.8, news=0.2), deep).route == "quant"
-    assert ask(store, "Apple?", Reader(price=0.55, news=0.45), deep).route == "news"
+    deep = Reader("deep", performance=1)
+    assert names(ask(store, "Apple?", Reader(price=0.8, performance=0.2), deep)) == ["price_on_day"]
+    assert names(ask(store, "Apple?", Reader(price=0.55, performance=0.45), deep)) == ["period_statistics"]
 
 
 @pytest.mark.parametrize(
@@ -137,14 +180,14 @@ def test_the_deep_model_is_asked_only_in_doubt(store):
             "Zentrovia price",
             "price",
             None,
-            "names no company that is stored. The store holds AAPL, AMZN and NFLX",
+            "No stored company is called Zentrovia. The store holds AAPL, AMZN and NFLX",
         ),
-        ("Why did Zentrovia fall after Apple's results?", "move_and_news", None, "called Zentrovia, so its"),
+        ("Why did Zentrovia fall after Apple's results?", "move_and_news", None, 'fits "Zentrovia"'),
         ("Amazn price", "price", None, "Did you mean AMZN?"),
         ("Why did Nvidia drop?", "move_and_news", None, "`local-agents data fetch NVDA`"),
-        ("Apple or Zentrovia?", "price", None, "No stored company is called Zentrovia"),
+        ("Apple or Zentrovia?", "price", None, 'fits "Zentrovia"'),
         ("Did Apple beat the S&P 500?", "performance", None, "`local-agents data fetch SPY`"),
-        ("Did Apple beat the Nikkei?", "performance", None, "No stored company is called Nikkei"),
+        ("Did Apple beat the Nikkei?", "performance", None, 'fits "Nikkei"'),
         ("Apple price", "price", "2024-06-03", "the latest before it is from 2024-02-02, which is stale"),
         ("Why did Apple drop?", "move_and_news", "2024-06-03", "cannot be checked"),
         ("Apple price tomorrow", "price", None, "Nothing is known about 2024-02-03"),
@@ -152,8 +195,12 @@ def test_the_deep_model_is_asked_only_in_doubt(store):
         ("Netflix price", "price", None, "No prices for NFLX"),
         ("Amazon P/E", "valuation", None, "No financial statement had been filed"),
         ("Apple sales", "growth", "2025-06-02", "statements are stale"),
-        ("Apple news", "news", "2024-06-03", "The latest is from 2024-02-02"),
-        ("How do I bake an apple pie?", "off_topic", None, "not a question about"),
+        ("Apple news", "news", "2024-06-03", "No headline on AAPL is stored after 2024-02-02"),
+        ("Apple news this week", "news", "2024-06-03", "The latest is from 2024-02-02"),
+        ("Apple's 2026 revenue", "growth", None, "Nothing is known about 2026-01-01"),
+        ("Apple's revenue this year", "growth", None, "had not reported on the whole of that period"),
+        ("Apple's return in the past year", "performance", None, "begin only on 2024-01-26"),
+        ("How do I bake a pie?", "off_topic", None, "not a question about"),
         ("Should I buy Apple?", "advice", None, "gives no advice"),
     ],
 )
@@ -163,10 +210,10 @@ def test_what_cannot_be_answered_gets_a_plain_statement(store, question, kind, a
     assert answer.premise is None
 
 
-@pytest.mark.parametrize("kind", [kind.name for kind in KINDS])
+@pytest.mark.parametrize("kind", KINDS)
 def test_however_a_question_is_read_every_figure_comes_from_a_tool(store, kind):
-    answer = ask(store, "Apple rose 73% to $418 today, why? Margin, cap, volume", Reader(**{kind: 1}))
-    assert answer.text and not unsupported(answer)
+    answer = ask(store, "Apple rose 73% to $418 today, why? Margin, market cap, volume", Reader(**{kind: 1}))
+    assert answer.premise is False and not answer.unanswered and not unsupported(answer)
 
 
 @pytest.mark.parametrize(

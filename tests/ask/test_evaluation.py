@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.ask_marking import AS_OF, faults, load_cases, premise
-from local_agents.ask.parse.companies import find_companies
+from local_agents.ask.parse.companies import find_companies, with_stand_ins
 from local_agents.ask.router import READING
 from local_agents.evidence.texts.identity import listed_names
 from local_agents.market.store.market_store import MarketStore
@@ -34,7 +34,8 @@ def test_no_question_is_even_close_to_an_anchor_or_an_example():
     examples = re.findall(r'"(.+)"', READING.lead.replace("Hooli", "Acme"))
     taught = [words(text) for text in (*examples, *(text for text, _ in READING.anchors))]
     for case in CASES:
-        asked = words(find_companies(case["ask"], listed_names()).plain)
+        text = case["ask"]
+        asked = words(with_stand_ins(text, find_companies(text, listed_names(), ()), 0, len(text)))
         assert max(len(asked & each) / len(asked | each) for each in taught) < 0.6, case["ask"]
 
 

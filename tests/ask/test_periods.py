@@ -8,6 +8,10 @@ from local_agents.errors import BadInputError
 WEDNESDAY = date(2024, 5, 15)
 
 
+def periods(question, today=WEDNESDAY):
+    return [each.period for each in find_periods(question, today)]
+
+
 @pytest.mark.parametrize(
     ("words", "due"),
     [
@@ -63,10 +67,24 @@ WEDNESDAY = date(2024, 5, 15)
         ("when I bought on Monday", "2024-05-13"),
         ("up from March", "2024-03-01 2024-05-15"),
         ("tomorrow", "2024-05-16"),
+        ("on the first trading day of 2024", "2024-01-02"),
+        ("on the last day of Q1", "2024-03-31"),
+        ("in the first week of April", "2024-04-01 2024-04-07"),
+        ("in the last two weeks of March", "2024-03-18 2024-03-31"),
+        ("in the last quarter of 2022", "2022-10-01 2022-12-31"),
+        ("in 3Q23", "2023-07-01 2023-09-30"),
+        ("in Jan '23", "2023-01-01 2023-01-31"),
+        ("on 6/28/23", "2023-06-28"),
+        ("on Christmas Eve", "2023-12-24"),
+        ("in the quarter ended February 2024", "2023-12-01 2024-02-29"),
+        ("in the year ending June 30, 2023", "2022-07-01 2023-06-30"),
+        ("between 2023 and now", "2023-01-01 2024-05-15"),
+        ("on March 1, and since then", "2024-03-01 2024-05-15"),
+        ("over the last 3 trading days", "2024-05-13 2024-05-15"),
     ],
 )
 def test_a_period_is_resolved_against_the_day(words, due):
-    (period,) = find_periods(f"How did Acme do {words}", WEDNESDAY)
+    (period,) = periods(f"How did Acme do {words}")
     assert [str(period.first), str(period.last)] == [due.split()[0], due.split()[-1]]
 
 
@@ -85,7 +103,7 @@ def test_other_words_and_numbers_are_no_period(question):
 
 
 def test_two_periods_stay_apart():
-    assert [str(each.first) for each in find_periods("this week vs last week", WEDNESDAY)] == [
+    assert [str(each.first) for each in periods("this week vs last week")] == [
         "2024-05-13",
         "2024-05-06",
     ]
@@ -100,5 +118,5 @@ def test_an_impossible_or_ambiguous_date_is_refused(words):
 def test_a_period_with_no_year_never_reaches_past_the_day():
     for today in (date(2023, 12, 20) + timedelta(days=n) for n in range(0, 440, 7)):
         for words in ("this quarter", "last month", "in December", "Q4", "on Sunday", "since June 30"):
-            (period,) = find_periods(words, today)
+            (period,) = periods(words, today)
             assert today - timedelta(days=366) <= period.first <= period.last <= today, (words, today)

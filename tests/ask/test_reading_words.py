@@ -1,6 +1,6 @@
 import pytest
 
-from local_agents.ask.parse.companies import find_companies, near_miss
+from local_agents.ask.parse.companies import find_companies, near_miss, with_stand_ins
 from local_agents.ask.parse.premise import Claim, find_claim
 
 NAMES = {
@@ -36,17 +36,19 @@ NAMES = {
     ],
 )
 def test_companies_are_found_by_ticker_or_name(question, tickers):
-    assert find_companies(question, NAMES).tickers == tuple(tickers.split())
+    assert (
+        list(dict.fromkeys(each.ticker for each in find_companies(question, NAMES, NAMES))) == tickers.split()
+    )
 
 
-def test_names_get_stand_ins_and_unknown_ones_are_noticed():
-    named = find_companies("Is Quorvane Systems's P/E above Apple's or Zentrovia's?", NAMES)
-    assert named.plain == "Is Acme's P/E above Globex's or Zentrovia's?"
-    assert named.strangers == ("Zentrovia",)
+def test_known_names_get_stand_ins():
+    question = "Is Quorvane Systems's P/E above Apple's or Zentrovia's?"
+    plain = with_stand_ins(question, find_companies(question, NAMES, NAMES), 0, len(question))
+    assert plain == "Is Acme's P/E above Globex's or Zentrovia's?"
 
 
 def test_a_misspelt_name_is_only_suggested():
-    assert find_companies("Gogle price", NAMES).tickers == ()
+    assert find_companies("Gogle price", NAMES, NAMES) == []
     assert near_miss("Gogle price", NAMES) in ("GOOG", "GOOGL")
     assert near_miss("Zentrovia price", NAMES) is None
 

@@ -8,8 +8,8 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from local_agents.ask.mcp.client import connect
-from local_agents.ask.router import KINDS
 from local_agents.errors import LocalAgentsError
+from tests.ask.conftest import files_of
 
 BAD_CALLS = [
     ("price_on_day", {}, "ticker"),
@@ -27,6 +27,12 @@ BAD_CALLS = [
     ("compare_tickers", {"tickers": ["AAPL"]}, "at least 2"),
     ("compare_tickers", {"tickers": ["AAPL", "aapl"]}, "twice"),
     ("compare_tickers", {"tickers": ["AAPL", "AMZN"], "measure": "luck"}, "performance"),
+    ("correlation_and_beta", {"ticker": "AAPL"}, "no prices for SPY"),
+    ("correlation_and_beta", {"ticker": "AAPL", "benchmark": "AMZN", "start": "2024-02-01"}, "too few"),
+    ("rank_tickers", {"metric": "luck"}, "sharpe"),
+    ("rank_tickers", {"count": 0}, "greater than or equal to 1"),
+    ("insider_trades", {"ticker": "AAPL"}, "No insider filing"),
+    ("desk_decisions", {"ticker": "AAPL"}, "No decision"),
     ("buy", {}, "Unknown tool"),
 ]
 GOOD_CALLS = {
@@ -35,6 +41,8 @@ GOOD_CALLS = {
     "valuation_ratios": {"ticker": "AAPL", "as_of": "2024-01-30"},
     "financial_growth": {"ticker": "AAPL", "start": "2022-01-01"},
     "compare_tickers": {"tickers": ["AAPL", "AMZN"], "start": "2024-02-02"},
+    "correlation_and_beta": {"ticker": "AAPL", "benchmark": "AMZN"},
+    "rank_tickers": {},
 }
 
 
@@ -57,9 +65,9 @@ def session(store):
     return asyncio.run(run())
 
 
-def test_five_typed_tools_each_point_to_another(session):
+def test_each_tool_is_typed_and_points_to_another(session):
     tools = {tool.name: tool for tool in session[0]}
-    assert set(tools) == set(GOOD_CALLS) > {name for kind in KINDS for name in kind.tools}
+    assert set(tools) == {*GOOD_CALLS, "insider_trades", "desk_decisions"}
     for name, tool in tools.items():
         _, _, pointer = tool.description.partition("Not for")
         assert any(other in pointer for other in tools if other != name)
@@ -100,7 +108,7 @@ def test_a_server_that_dies_is_an_error_with_a_cure(store, monkeypatch):
     monkeypatch.setattr(sys, "executable", shutil.which("false"))
 
     async def run():
-        async with connect(store.path) as server:
+        async with connect(store.path, files_of(store)) as server:
             await server.greet()
 
     with pytest.raises(LocalAgentsError, match="stopped answering"):

@@ -30,7 +30,7 @@ def test_the_news_is_said_to_bear_on_a_move_only_as_far_as_it_does(signs, openin
         for number, sign in enumerate(signs)
     }
     found = NewsSearch(ticker="ACME", as_of=DAY, start=EVE, end=DAY, topic="", headlines=tuple(tones))
-    text = explain(FALL, found, tones, "Why did it fall?", None)
+    text = explain(FALL, found, tones, -5, None)
     assert text.startswith(opening.replace("WHEN", "from 2024-01-30 to 2024-01-31"))
     assert sum(each.text in text for each in tones) == quoted
     assert ("Timing alone" in text) == ("fits" in text)

@@ -12,15 +12,16 @@ from mcp.client.stdio import stdio_client
 from pydantic import TypeAdapter
 
 from local_agents.ask.calling import ListedTool
-from local_agents.ask.mcp.results import Comparison, Figures, Refusal
+from local_agents.ask.mcp.decision_files import DecisionFiles
+from local_agents.ask.mcp.results import Refusal, Served
 from local_agents.errors import LocalAgentsError
 
-_RESULT: TypeAdapter[Figures | Comparison] = TypeAdapter(Figures | Comparison)
+_RESULT: TypeAdapter[Served] = TypeAdapter(Served)
 _PATIENCE_SECONDS = 120
 
 
 class Connection:
-    """Greets the server only when it is needed, so that it starts up while the router works."""
+    """Greets the server only when it is needed, so that it starts up while the question is read."""
 
     def __init__(self, client: Client, stack: AsyncExitStack) -> None:
         self._client = client
@@ -34,7 +35,7 @@ class Connection:
             listed = (await self._client.list_tools()).tools
             self.tools = {each.name: ListedTool(each.description or "", each.input_schema) for each in listed}
 
-    async def call(self, name: str, arguments: Mapping[str, Any]) -> Figures | Comparison | Refusal:
+    async def call(self, name: str, arguments: Mapping[str, Any]) -> Served | Refusal:
         result = await self._client.call_tool(name, dict(arguments))
         if not result.is_error:
             return _RESULT.validate_python(result.structured_content)
@@ -47,9 +48,9 @@ class Connection:
 
 
 @asynccontextmanager
-async def connect(store: Path) -> AsyncIterator[Connection]:
+async def connect(store: Path, decisions: DecisionFiles) -> AsyncIterator[Connection]:
     # -P keeps the current folder, which is the user's, off the import path.
-    arguments = ["-P", "-m", "local_agents.ask.mcp.server", str(store)]
+    arguments = ["-P", "-m", "local_agents.ask.mcp.server", *map(str, (store, *decisions))]
     server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
     try:
         async with AsyncExitStack() as stack:

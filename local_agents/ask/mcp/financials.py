@@ -16,6 +16,7 @@ from local_agents.market.view import MarketView
 
 _FISCAL_SLACK = timedelta(days=7)  # a quarter of whole weeks may end just after the calendar's
 _HEADLINE_METRICS = ("revenue", "net_income", "eps_diluted")
+_ANNUAL_FORM = r"10-K|20-F|40-F"
 
 
 def valuation_ratios(view: MarketView, day: date | None) -> ValuationRatios:
@@ -44,6 +45,20 @@ def valuation_ratios(view: MarketView, day: date | None) -> ValuationRatios:
     )
 
 
+def fiscal_year_end(view: MarketView, year: int) -> date:
+    """The last day of the company's own year that ended in this calendar year."""
+    rows = view.fundamentals()
+    whole_years = (rows["end"] - rows["start"]).dt.days.between(355, 375)
+    annual = rows["form"].str.match(_ANNUAL_FORM) & rows["metric"].isin(_HEADLINE_METRICS)
+    ends = rows["end"][whole_years & annual & ((rows["end"] - _FISCAL_SLACK).dt.year == year)]
+    if ends.empty:
+        raise BadInputError(
+            f"{view.ticker} has no stored annual report for a year that ended in {year}. Ask about another."
+        )
+    last: date = ends.max().date()
+    return last
+
+
 def financial_growth(view: MarketView, start: date | None, end: date | None) -> FinancialGrowth:
     """The last report for a period that had ended by `end`, against a year earlier or else before `start`."""
     today = local_day(view.ticker, view.at)
@@ -66,6 +81,9 @@ def financial_growth(view: MarketView, start: date | None, end: date | None) -> 
             twelve_months=_change(latest.trailing(metric), now, base.trailing(metric, years_ago), then),
         )
 
+    def margin_of_quarter(metric: str) -> float | None:
+        return percent(ratio(latest.quarter(metric), latest.quarter("revenue")))
+
     base_end = base.end - years_ago * YEAR
     unfiled = start is not None and latest.end < start
     return FinancialGrowth(
@@ -83,6 +101,9 @@ def financial_growth(view: MarketView, start: date | None, end: date | None) -> 
         gross_margin_percent=percent(latest.margin("gross_profit")),
         operating_margin_percent=percent(latest.margin("operating_income")),
         net_margin_percent=percent(latest.margin("net_income")),
+        quarter_gross_margin_percent=margin_of_quarter("gross_profit"),
+        quarter_operating_margin_percent=margin_of_quarter("operating_income"),
+        quarter_net_margin_percent=margin_of_quarter("net_income"),
     )
 
 

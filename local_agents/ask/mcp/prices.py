@@ -6,12 +6,16 @@ import numpy as np
 import pandas as pd
 
 from local_agents.ask.mcp.results import Amount, DayMove, DayPrice, PeriodStatistics
-from local_agents.ask.text import joined
+from local_agents.ask.parse.periods import rolling
+from local_agents.ask.wording import joined
+from local_agents.backtest.metrics import annual_return, cumulative_return, period_return, sharpe
 from local_agents.errors import BadInputError
-from local_agents.market.calendar.exchanges import local_day
+from local_agents.market.calendar.exchanges import exchange_of, local_day
+from local_agents.market.calendar.open_days import missing_sessions
+from local_agents.market.returns import bar_returns
 from local_agents.market.view import MarketView
 
-_LONGEST_CLOSURE = timedelta(days=10)
+LONGEST_CLOSURE = timedelta(days=10)
 _FEWEST_FOR_VOLATILITY = 3
 
 
@@ -37,7 +41,7 @@ def bars_until(view: MarketView, day: date) -> pd.DataFrame:
     if bars.empty:
         first = f"its prices begin on {known.index[0].date()}" if len(known) else "none was known by then"
         raise BadInputError(f"{view.ticker} has no price for {day}: {first}. Import earlier prices.")
-    if day - (last := bars.index[-1].date()) > _LONGEST_CLOSURE:
+    if day - (last := bars.index[-1].date()) > LONGEST_CLOSURE:
         raise BadInputError(
             f"{view.ticker} has no price for {day}: the latest before it is from {last}, which is stale. "
             f"Run `local-agents data fetch {view.ticker}`, or import prices."
@@ -62,20 +66,36 @@ def day_price(view: MarketView, day: date | None) -> DayPrice:
     )
 
 
-def period_statistics(view: MarketView, start: date, end: date | None) -> PeriodStatistics:
-    today = local_day(view.ticker, view.at)
-    end = period_end(start, end, today)
+def period_bars(view: MarketView, start: date | None, end: date | None) -> tuple[pd.DataFrame, date, date]:
+    """From the close before the period, with the period's first and last day. By default it is a year."""
+    end = period_end(start, end, local_day(view.ticker, view.at))
     history = bars_until(view, end)
+    start = start or rolling(end, "year").first
     if len(history) < 2:
         raise BadInputError(
             f"{view.ticker} has no price before {end} to measure from. Import earlier prices."
         )
     earlier = int((history.index.date < start).sum())
-    bars = history.iloc[min(max(earlier, 1), len(history) - 1) - 1 :]  # from the close before the period
+    bars = history.iloc[min(max(earlier, 1), len(history) - 1) - 1 :]
+    view.require_explained(bars.index[0].date(), bars.index[-1].date())
+    return bars, start, end
+
+
+def period_statistics(
+    view: MarketView,
+    start: date | None,
+    end: date | None,
+    risk_free_rate: float = 0.0,
+    invested: float | None = None,
+) -> PeriodStatistics:
+    bars, start, end = period_bars(view, start, end)
     inside, close, days = bars.iloc[1:], bars["close"], bars.index.date
-    view.require_explained(days[0], days[-1])
     changes = (close / close.shift()).to_numpy()[1:]
-    returns = ((close + bars["dividend"]) / close.shift()).to_numpy()[1:]
+    returns = bar_returns(bars)[1:]
+    # As in a backtest, a session with no bar has passed all the same.
+    elapsed = np.append(returns, np.zeros(len(missing_sessions(exchange_of(view.ticker), bars.index))))
+    excess = elapsed - period_return(risk_free_rate, view.days_per_year)
+    high, low, total = inside["high"].max(), inside["low"].min(), cumulative_return(returns)
     volatile = len(returns) >= _FEWEST_FOR_VOLATILITY
 
     def move(at: np.intp) -> DayMove:
@@ -83,12 +103,12 @@ def period_statistics(view: MarketView, start: date, end: date | None) -> Period
 
     return PeriodStatistics(
         ticker=view.ticker,
-        as_of=today,
+        as_of=local_day(view.ticker, view.at),
         note=joined(
             [
-                "" if earlier else f"{view.ticker}'s stored prices begin only on {days[0]}.",
+                f"{view.ticker}'s stored prices begin only on {days[0]}." * (start <= days[0]),
                 f"The close of {days[0]} is the last one stored before the period."
-                if start - days[0] > _LONGEST_CLOSURE
+                if start - days[0] > LONGEST_CLOSURE
                 else "",
                 _no_close(end, days[-1]) if days[-1] < start else "",
                 _split_after(view, days[0]),
@@ -100,10 +120,10 @@ def period_statistics(view: MarketView, start: date, end: date | None) -> Period
         last_date=days[-1],
         last_close=close.iloc[-1],
         change_percent=_percent(close.iloc[-1] / close.iloc[0]),
-        total_return_percent=_percent(returns.prod()),
-        high=inside["high"].max(),
+        total_return_percent=100 * total,
+        high=high,
         high_date=inside["high"].idxmax().date(),
-        low=inside["low"].min(),
+        low=low,
         low_date=inside["low"].idxmin().date(),
         average_close=inside["close"].mean(),
         average_volume=_volume(inside["volume"].mean()),
@@ -111,6 +131,19 @@ def period_statistics(view: MarketView, start: date, end: date | None) -> Period
         max_drawdown_percent=-_percent((close / close.cummax()).min()),
         best_day=move(changes.argmax()),
         worst_day=move(changes.argmin()),
+        annual_return_percent=100 * annual_return(elapsed, view.days_per_year),
+        sharpe=sharpe(excess, view.days_per_year) if volatile else None,
+        risk_free_percent=100 * risk_free_rate,
+        highest_close=inside["close"].max(),
+        highest_close_date=inside["close"].idxmax().date(),
+        lowest_close=inside["close"].min(),
+        lowest_close_date=inside["close"].idxmin().date(),
+        below_high_percent=-_percent(close.iloc[-1] / high),
+        below_highest_close_percent=-_percent(close.iloc[-1] / inside["close"].max()),
+        above_low_percent=_percent(close.iloc[-1] / low),
+        total_volume=_volume(inside["volume"].sum()),
+        invested=Amount.of(invested) if invested else None,
+        grew_to=Amount.of(invested * (1 + total)) if invested else None,
     )
 
 

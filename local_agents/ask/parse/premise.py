@@ -8,29 +8,34 @@ from local_agents.ask.parse.companies import STAND_IN
 
 Subject = Literal["price", "revenue", "net_income", "eps"]
 
-_UP = (
+UP = (
     r"up|higher|rose|ris(?:e|es|en|ing)|gain(?:s|ed|ing)?|rall(?:y|ies|ied|ying)|jump\w*|surg(?:e|es|ed|ing)"
     r"|soar\w*|spik\w+|climb\w*|pop(?:s|ped|ping)?|(?:sky)?rocket\w*|rebound\w*|bounc\w+|recover\w*|leap\w*"
-    r"|moon\w*|rip(?:ped|ping)|pump\w*|boost\w*|lift\w*|gr[eo]w|grow(?:n|ing)|increas\w+|doubl\w+|tripl\w+"
-    r"|run-?up|uptick|upswing|(?:take|took|taking) off|green|(?:so|such a) (?:well|strong|good)"
+    r"|moon\w*|rip(?:s|ped|ping)?|pump\w*|boost\w*|lift\w*|gr[eo]w|grow(?:n|ing)|increas\w+|doubl\w+|tripl\w+"
+    r"|run-?up|uptick|upswing|(?:take|took|taking) off|green|appreciat\w+"
+    r"|on a (?:tear|roll)|r[au]n up|sh[o]+t up"
+    r"|(?:so|such a) (?:well|strong|good)"
 )
-_DOWN = (
+DOWN = (
     r"down|lower|fell|fall(?:s|en|ing)?|drop(?:s|ped|ping)?|declin\w+|plung\w+|plummet\w*|tank(?:s|ed|ing)?"
     r"|crash\w*|slump\w*|slid(?:e|es|ing)?|slip(?:s|ped|ping)?|s[aiu]nk(?:s|ing)?|tumbl\w+|dip(?:s|ped|ping)?"
     r"|(?:nose)?div(?:e|es|ed|ing)|dump\w*|collaps\w+|crater\w*|los(?:e|es|t|ing)|losses|s(?:ell|old)[ -]?off"
     r"|selling off|pull(?:ed)?[ -]?back|retreat\w*|hammered|crushed|battered|punished|bleed\w*|decreas\w+"
+    r"|smoked|wrecked|clobbered|slammed|whacked|pummell?ed|walloped|killed|destroyed|swoon\w*"
+    r"|sag(?:s|ged|ging)?|stumbl\w+|struggl\w+|meltdown|wipeout|shed|beaten (?:up|down)"
+    r"|(?:get|got) hit|(?:take|took) a (?:hit|beating)"
     r"|shr[aiu]nk\w*|downturn|rout|halved?|red|hurt\w*|weigh(?:s|ed|ing) on"
     r"|(?:so|such a) (?:bad|poor|weak)\w*"
 )
-MOVE = re.compile(rf"\b(?:(?P<up>{_UP})|{_DOWN})\b(?! than\b)", re.IGNORECASE)
+MOVE = re.compile(rf"\b(?:(?P<up>{UP})|{DOWN})\b(?! than\b)", re.IGNORECASE)
 _NO_MOVE = re.compile(
     r"\b(?:what'?s|what is|catch me|keep|keeping|kept|look|pull|sum|add|back|backed|make|made|coming) up\b"
     r"|\b(?:break|broke|shut|step|doubl)\w* (?:it )?down\b"
     r"|\b(?:biggest|largest|worst|best|max\w*) (?:\S+ )?\w+"
     # With an object the company is doing something: "drop its car project", "lose the lawsuit".
-    rf"|\b(?:(?:{_UP}|{_DOWN}) (?:its|their)|(?:drop|dump|los|lower|increas)\w* the)"
+    rf"|\b(?:(?:{UP}|{DOWN}) (?:its|their)|(?:drop|dump|los|lower|increas)\w* the)"
     r" (?!(?:stock|shares?|price|value|market|gains|most|day|week|morning|next|following|past|last)\b)"
-    rf"|{MOVE.pattern} (?:or|and) (?:{_UP}|{_DOWN})\b"
+    rf"|{MOVE.pattern} (?:or|and) (?:{UP}|{DOWN})\b"
 )
 _SUBJECTS: dict[Subject | None, str] = {
     "revenue": r"revenues?|sales|top line",
@@ -49,13 +54,15 @@ _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:%|per ?cent)")
 class Claim:
     """`percent` is the size of the move, where the question gives one.
 
-    `denial`: the question says only that the opposite move did not happen.
+    `denial`: the question says only that the opposite move did not happen. "How much did it gain?" is
+    not `asserted`, though it is corrected if the price fell.
     """
 
     subject: Subject
     up: bool
     percent: float | None = None
     denial: bool = False
+    asserted: bool = True
 
     def holds(self, change: float) -> bool:
         """A size may be out by a quarter, or by the half point that rounding takes."""
@@ -84,15 +91,9 @@ def find_claim(question: str) -> Claim | None:
     return Claim(subject, bool(move["up"]), percent)
 
 
-def figure_named(question: str) -> Subject:
-    """The figure from the statements that a question is about, or else revenue."""
-    named = (name for name, words in _SUBJECTS.items() if re.search(rf"(?i)\b(?:{words})\b", question))
-    return next(named, None) or "revenue"
-
-
 def _takes_for_granted(text: str, before: str) -> bool:
     """Asking whether a lawsuit caused the drop doubts the cause, and not the drop."""
-    as_a_noun = re.search(r"(?:\bthe|\bits|\bthis|'s) (?:recent |big |latest |price )?$", before)
+    as_a_noun = re.search(r"(?:(?<!\bin )\bthe|\bits|\bthis|'s) (?:recent |big |latest |price )?$", before)
     return bool(as_a_noun or re.search(r"\b(?:why|reasons?|because|due to)\b", text))
 
 

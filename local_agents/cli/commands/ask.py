@@ -7,7 +7,7 @@ from local_agents.cli.command import Commands, Context, Output, add_command
 
 def register(commands: Commands) -> None:
     parser = add_command(
-        commands, "ask", "answer a question from the stored prices, statements and news", _run
+        commands, "ask", "answer a question from the stored prices, filings, news and decisions", _run
     )
     parser.add_argument(
         "question", nargs="+", metavar="QUESTION", help='such as "Why did AAPL drop this week?"'
@@ -33,6 +33,7 @@ def _run(arguments: Namespace, context: Context) -> Output:
             ],
             "premise": answer.premise,
             "answer": answer.text,
+            "unanswered": answer.unanswered,
             "usage": result.usage,
         },
         answer.text,
