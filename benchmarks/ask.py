@@ -1,6 +1,8 @@
 """Evaluates `ask` on the simulated market (`accuracy`), or times whole commands (`speed`).
 
 `--set KEY=VALUE` chooses the models. Both run in an empty workspace, unless `--home` names one to reuse.
+A case is right when its route, tools, arguments and premise are, it states the figures that the marking works
+out from the rows, its citations are real, and it holds no figure that no tool returned.
 """
 
 import argparse

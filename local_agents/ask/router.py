@@ -1,4 +1,10 @@
-"""How the models read a request whose words leave its kind open."""
+"""How the models read a request whose words leave its kind open.
+
+A model completes `"QUESTION" asks for the`. Its log-probabilities for a fixed list of words go through a
+ridge regression, fitted for each model on the anchors in `router_examples.toml`, which scores each kind.
+The CPU pair's scores of the anchors ship in the package. Any other model works them out the first time it
+is asked in a workspace, which takes about 5,000 tokens.
+"""
 
 import tomllib
 from collections.abc import Sequence

@@ -128,6 +128,8 @@ def test_a_part_that_cannot_be_answered_does_not_cost_the_other(store):
         "What's Apple's information ratio versus Amazon?",
         "What if Apple drops 20%?",
         "Who is Apple's CEO?",
+        "How much did Apple fall in the crash?",
+        "What percent of Apple do insiders own?",
     ],
 )
 def test_a_refusal_gives_no_nearby_figure_and_says_what_can_be_asked(store, question):

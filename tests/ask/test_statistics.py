@@ -22,7 +22,7 @@ BETAS = {"SPY": 1.0, "AAPL": 1.5, "AMZN": 0.5, "GOOGL": -0.5, "MSFT": 2.0, "NVDA
 
 
 def _returns():
-    draw = random.Random(3)
+    draw = random.Random(8)
     market = [draw.gauss(0.001, 0.01) for _ in DAYS[1:]]
     return {
         ticker: [beta * each + draw.gauss(0, 0.01) * (ticker != "SPY") for each in market]

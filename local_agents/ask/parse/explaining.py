@@ -36,11 +36,13 @@ def read_explaining(clause: Clause) -> tuple[Explaining | None, Clause]:
     head = [each for each in clause.terms if each not in setting or (each.period and keeps_dates)]
     rest = Clause(clause.question, head, clause.lent_tickers, clause.lent_periods)
     rest.drop([each for each in why if each.meaning not in MOVES])
-    if len(rest.tickers) == 1 and rest.says(r"(?:out|under)perform\w*"):
+    if len(rest.tickers) == 1 and rest.says(r"(?:out|under)perform\w*|lag\w*|trail\w*"):
         rest.take(Cue.BEAT, Cue.LAG)
     if rest.periods and rest.says(r"^why \w+(?: not)? @ (?:stock|shares|share price|stock price)"):
         rest.take(Cue.UNKNOWN)  # whatever the stock is said to have done, its move is what is explained
     rest.take(Cue.DENIAL, Cue.MONEY)  # the claim has the denial, and the answer the true prices
+    if rest.says("which (?:news|headlines?|stor\\w+)"):
+        rest.take(Cue.WHICH)
     topic = topic_of(setting)
     dates_it = (
         bool(topic) and not rest.periods and bool(clause.find(Cue.EVENT_TIME, Cue.REACTION, Cue.EFFECT))
@@ -60,7 +62,7 @@ def with_claim(clause: Clause, request: FigureRequest, explaining: Explaining | 
         if moves and not (request.ranked or request.pace or request.invested)
         else None
     )
-    if claim and (claim.subject != subject or clause.says("which|who|than")):
+    if claim and (claim.subject != subject or clause.says("which(?! news| headline| stor)|who|than")):
         claim = None
     if explaining and (request.ranked or request.pace or metric.tool is Tool.CORRELATION_AND_BETA):
         return replace(request, caveat="The stored data cannot say why.")

@@ -21,7 +21,7 @@ from local_agents.ask.parse.terms import Cue, Term
 
 _OF_ONE_DAY = (Tool.PRICE_ON_DAY, Tool.VALUATION_RATIOS)
 _REFERS_BACK = (
-    r"then|(?:that|same) (?:time|period|year|month|week|day|quarter)|(?:during|in|over) (?:it|that)"
+    r"then|that (?:time|period|year|month|week|day|quarter)|same time|(?:during|in|over) (?:it|that)"
 )
 _PAST = re.compile(r"\b(?:was|were|did|then|same|that)\b")
 
@@ -100,7 +100,7 @@ def _read(question: str, pieces: Sequence[Piece], at: int, remarks: Sequence[Pie
 
     def part(terms: Sequence[Term]) -> Part:
         clause = Clause(question, terms, _lent_tickers([*pieces, *remarks], at), _lent_periods(pieces, at))
-        if remarks and not clause.periods and clause.says(_REFERS_BACK):  # to a time that a remark gave
+        if not clause.periods and clause.says(_REFERS_BACK) and (remarks or clause.says("did|was|were")):
             return Part(clause.text, clause.plain, Unanswered(Fault.PERIOD, ("that time",)))
         return Part(clause.text, clause.plain, _undated(pieces, at, clause) or read(clause))
 

@@ -205,6 +205,8 @@ def _of_a_pair(clause: Clause, request: FigureRequest, named: Sequence[Term]) ->
             ):
                 set_against.append(term.mention.ticker)
         before += f" {term.words}"
+    if beta and len(set_against) == len(request.tickers):  # "Which has the higher beta to A, B or C?"
+        set_against = set_against[:1]
     others = tuple(each for each in request.tickers if each not in set_against)
     indices = [each.mention.ticker for each in clause.terms if each.mention and each.mention.index]
     clause.take(Cue.COMPARE, *[Cue.PACE, Cue.CHANGE] * clause.says(r"mov\w+"))

@@ -27,7 +27,8 @@ _ANNOUNCED = (Cue.FINANCIALS, Cue.MARGINS, Metric.DIVIDEND_YIELD)
 _DESK_SELLS = r"dump\w*|drop(?:ped)?|cut|clos(?:e|ed)(?: out)?|reduc\w+|s(?:ell|old) off"
 _OF_TRADES = r"dump\w*|worth|value|doing|up to|open|volume"
 _WHAT_INSIDERS_DID = (
-    r"activity|filings?|filed|dealings?|transactions?|form 4\w*|doing|up to|^@ insiders?(?: \?)?$"
+    r"activity|filings?|filed|dealings?|transactions?|form 4\w*"
+    r"|insiders (?:do|done)|doing|up to|^@ insiders?(?: \?)?$"
 )
 _WANTS_A_NUMBER = r"how (?:much|many|long|big|large|often)|number of|what (?:percent\w*|share|fraction)"
 
@@ -100,7 +101,9 @@ def _figure(clause: Clause) -> FigureRequest | OpenRequest:
     if measured or moved or clause.find(Cue.COMPARE, Cue.BEAT, Cue.LAG, Cue.RANK, Cue.HOLDING, *DEGREES):
         return read_figure(clause)
     drives = [each for each in clause.find(Cue.WHY) if not re.match("why|y$|explain|how|reason", each.words)]
-    if (clause.find(Cue.STOCK) and (happening or clause.says("^why")) and not news) or drives:
+    if (
+        clause.find(Cue.STOCK) and (happening or (clause.says("^why") and clause.periods)) and not news
+    ) or drives:
         return read_figure(clause)
     clause.take(Cue.STOCK, Cue.HAPPENING, Cue.LATEST, *[Cue.BUSINESS] * bool(happening))
     # "What does Apple do?" is all filler too, but it is a sentence, and asks for something.
@@ -131,9 +134,12 @@ def _news(clause: Clause) -> NewsRequest | None:
         )
         possessive = any(clause.question[each.end :].startswith("'") for each in clause.terms if each.mention)
         figures = measured or clause.find(*MOVES, *DEGREES, Cue.BEAT, Cue.LAG, Cue.COMPARE, Cue.THRESHOLD)
+        figures = figures or clause.find(Cue.COUNT, Cue.MONEY, Cue.PERCENT)
         if not whether or possessive or figures or not clause.find(Cue.UNKNOWN):
             return None
-    elif not clause.says("news|headlines?|stor(?:y|ies)|articles?|coverage|press|said|say|saying"):
+    elif not clause.says(
+        "news|headlines?|stor(?:y|ies)|articles?|coverage|press|said|say|saying|\\w+ed about"
+    ):
         # "Its return since the launch" and "What are its legal costs?" only mention an event.
         names_a_figure = measured and not clause.says(r"(?:did|has|is) @|announce\w*|happened")
         asks_for_a_fact = clause.says(r"(?:what|who) (?:is|are|was|were) (?:the|@ \w+)") and not (

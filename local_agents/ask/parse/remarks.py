@@ -35,19 +35,20 @@ def _is_set_off(piece: Piece) -> bool:
 def _is_a_remark(piece: Piece, rest: Sequence[Piece]) -> bool:
     """It neither asks nor qualifies. Only one about the speaker may name a company or a figure."""
     personal = bool(_PERSONAL.match(piece.words)) or (not piece.asks and " my " in f"{piece.words} ")
-    if not piece.has(Cue.NEWS, Cue.BUY, Cue.SELL, Cue.HOLD, Cue.HOLDING, *NOT_UNDERSTOOD):
+    recalls = personal and piece.has(*MOVES) and not piece.has(Cue.COMPANY)  # "I remember the crash."
+    if not (recalls or piece.has(Cue.NEWS, Cue.BUY, Cue.SELL, Cue.HOLD, Cue.HOLDING, *NOT_UNDERSTOOD)):
         return False
     if piece.has(Cue.PERIOD) and not any(each.has(Cue.PERIOD) for each in rest):  # the question needs it
         return False
     if piece.has(Cue.DESK, Cue.INSIDERS) or re.search(r"\b(?:adjusted|terms|basis|only)\b", piece.words):
         return False
-    question_follows = any(each.asks for each in rest) or (
-        personal and any(each.has(*HEADS) for each in rest)
-    )
+    introduces = personal or any(each.words == ":" for each in rest[0].joins)
+    question_follows = any(each.asks or (introduces and each.has(*HEADS)) for each in rest)
     if personal:
         stands_without = not piece.has(*MEASURED, *MOVES) or any(each.has(*HEADS, *MOVES) for each in rest)
         return question_follows and stands_without and not _WANTS.search(piece.words)
-    says_something = piece.asks or QUALIFIES.match(piece.words) or piece.has(Cue.COMPANY, *MEASURED)
+    qualifies = QUALIFIES.match(piece.words) and piece.terms[0].meaning is not Cue.NEWS
+    says_something = piece.asks or qualifies or piece.has(Cue.COMPANY, *MEASURED)
     return question_follows and not says_something
 
 
