@@ -7,36 +7,39 @@ stand still for most of the time, so the time left goes by model calls: those wa
 from local_agents.desk.desk import Desk, Mode
 from local_agents.desk.roles import Stage
 from local_agents.llm.pool import ModelPool
-from local_agents.progress.work import Pace, Status, TimeLeft, Work
+from local_agents.progress.work import Status, TimeLeft, Work
 
 _CALLS_A_ROUND, _TRADER_CALLS, _CALLS_A_REVIEWER = 4, 1, 2  # that a decision usually computes
 _GO_ON = 0.5  # the share that hold a further round of debate, and the share that reach the review
 _REST_OF_A_STAGE = 0.5  # the share of its calls that follow those now waiting
 _NEARLY = 0.99
+_FIRST_CALLS, _FIRST_SHARE = 20, 0.1  # until either is passed, the time has gone on prompts that calls share
 
 
 class Deciding(Work):
     def __init__(self, desk: Desk, pool: ModelPool, count: int) -> None:
         super().__init__("Deciding", count, "decisions")
         self._desk, self._pool, self._calls_before = desk, pool, pool.usage.computed_calls
-        self._call_pace, self._from_cache, self._share = Pace(), 0, 0.0
+        self._from_cache, self._computing_since, self._share = 0, 0.0, 0.0
 
     def status(self, elapsed: float, inner: TimeLeft | None = None) -> Status:
         plain, calls = super().status(elapsed), self._pool.usage.computed_calls - self._calls_before
         done, stages = self.done, [*self._desk.stages.copy().values()]
-        # Decisions that the cache answers say nothing of those that it will not.
-        floor = plain.left and plain.left._replace(is_floor=True)
         if not calls:
             self._from_cache = done
-            self._call_pace.restart(elapsed, 0)
-            return plain._replace(left=None if self._pool.waiting else floor)
+            if self._pool.waiting:
+                return plain._replace(left=None)
+            # Decisions that the cache answers say nothing of those that it will not.
+            self._computing_since = elapsed
+            return plain._replace(left=plain.left and plain.left._replace(is_floor=True))
 
         to_come = self._pool.waiting + sum(map(self._calls_ahead().__getitem__, stages))
         begun = done + len(stages)
         to_come += (self.total - begun) * (calls + to_come) / max(begun - self._from_cache, 1)
         self._share = min(max(self._share, done / self.total, calls / (calls + to_come)), _NEARLY)
-        left = floor
-        if each := self._call_pace.seconds_a_unit(elapsed, calls):
+        left = None
+        if calls >= min(_FIRST_CALLS, _FIRST_SHARE * to_come):
+            each = (elapsed - self._computing_since) / calls  # calls end in bursts, so a recent pace misleads
             # The analysts' calls are the shortest, and mostly go to the quick model.
             is_early = done == self._from_cache and 2 * stages.count(Stage.ANALYSTS) > len(stages)
             left = TimeLeft(each * to_come, is_floor=is_early)

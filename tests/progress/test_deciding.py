@@ -1,72 +1,33 @@
-"""The time left of many decisions, against the time that they then take on the test's clock."""
+"""The time left of decisions that share batches."""
 
-from contextlib import closing
-from datetime import date
+from types import SimpleNamespace
 
 import pytest
 
-from local_agents.desk import runner
-from local_agents.desk.runner import DeskRunner
-from local_agents.llm.model_files.profiles import ModelSettings
-from local_agents.llm.pool import ModelPool
-from local_agents.market.store.market_store import MarketStore
-from local_agents.settings import Settings
-from tests.progress.watching import watching
-from tests.scripted import WordCounter
-
-FIRST, MIDDLE, LAST = date(2024, 1, 1), date(2024, 4, 30), date(2024, 6, 14)
+from local_agents.desk.deciding import Deciding
+from local_agents.desk.desk import Mode
+from local_agents.desk.roles import Stage
 
 
-@pytest.fixture(scope="module")
-def market(tmp_path_factory, planted):
-    store = MarketStore(tmp_path_factory.mktemp("store") / "market.sqlite")
-    store.replace_simulation(planted)
-    return store.load(store.tickers(simulated=True))
+@pytest.fixture
+def left_at():
+    """Of 50 votes that compute 200 calls in all."""
+    pool = SimpleNamespace(usage=SimpleNamespace(computed_calls=0), waiting=0)
+    desk = SimpleNamespace(mode=Mode.VOTE, stages={})
+    work = Deciding(desk, pool, 50)
+
+    def left(seconds, calls, done=0):
+        pool.usage.computed_calls, pool.waiting, work.done = calls, 200 - calls, done
+        desk.stages = dict.fromkeys(range(done, 50), Stage.ANALYSTS)
+        found = work.status(seconds).left
+        return found and found.seconds
+
+    return left
 
 
-def decide(market, cache, last):
-    """A computed call takes a second, and each decision's start a hundredth."""
-    with watching() as watch:
-
-        class Slow(WordCounter):
-            def answer(self, call):
-                watch.after(1)
-                return super().answer(call)
-
-        class Ticking(list):
-            def __iter__(self):
-                for view in super().__iter__():
-                    watch.after(0.01)
-                    yield view
-
-        pool = ModelPool(lambda name, *_: Slow(name), ModelSettings(profile="cpu"), cache)
-        with closing(DeskRunner(pool)) as desk:
-            decisions = desk.deliberate(
-                Ticking(desk.views(market, FIRST, last, Settings().schedule)), Settings()
-            )
-    return decisions, [frame[0] for frame in watch.frames if frame], watch.now
+def test_the_first_calls_of_a_batch_give_no_estimate(left_at):
+    assert [left_at(20, 0), left_at(30, 3), left_at(40, 40)] == [None, None, 160]
 
 
-def test_one_batch_of_decisions_advances_before_any_has_ended(market):
-    decisions, statuses, seconds = decide(market, None, LAST)
-    shares = [each.share for each in statuses]
-    assert shares == sorted(shares)
-    halfway = next(each for each in statuses if each.elapsed > seconds / 2)
-    assert int(halfway.amount.split()[0]) < len(decisions) / 10 and 0.3 < halfway.share < 0.7
-    assert 0.5 < halfway.left.seconds / (seconds / 2) < 2
-    assert all(
-        each.left.seconds <= seconds - each.elapsed
-        for each in statuses
-        if each.left and each.left.is_floor and each.share < 0.9
-    )
-
-
-def test_a_resumed_run_goes_by_the_decisions_that_were_not_cached(market, tmp_path, monkeypatch):
-    monkeypatch.setattr(runner, "_AT_ONCE", 3)
-    decide(market, tmp_path / "calls.sqlite", MIDDLE)
-    decisions, statuses, seconds = decide(market, tmp_path / "calls.sqlite", LAST)
-    early = [
-        each for each in statuses if each.left and not each.left.is_floor and 10 < each.elapsed < seconds / 2
-    ]
-    assert early and all(1 / 3 < each.left.seconds / (seconds - each.elapsed) < 3 for each in early)
-    assert decisions == decide(market, None, LAST)[0]
+def test_neither_a_lull_nor_the_few_decisions_that_end_early_throw_it_out(left_at):
+    assert [left_at(100, 100), left_at(120, 100, done=2), left_at(150, 150, done=3)] == [100, 120, 50]

@@ -7,7 +7,8 @@ from local_agents.tracking.traces import Span, write_traces
 from tests.scripted import Broken
 from tests.tracking.test_mlflow import traces_of
 
-TRADE = "decide SIM-A --as-of 2024-06-07 --set debate.consensus=0.5 --set debate.rounds=1 --set review.consensus=0"
+TRADE = "decide SIM-A --as-of 2024-06-07 --set debate.consensus=0.5 --set debate.rounds=1"
+TRADE += " --set review.consensus=0"
 STAGES = ["Evidence", "Analysts", "Debate, round 1", "Proposal", "Review, round 1", "Sign-off", "Order"]
 
 
