@@ -46,7 +46,9 @@ def named_metrics(clause: Clause, named: Sequence[Term], several: bool) -> tuple
     vague += [Metric.CLOSE] * bool(
         {Metric.BELOW_HIGH, Metric.ABOVE_LOW, Metric.RETURN, Metric.CORRELATION}.intersection(meanings)
     )
-    if clause.says(r"(?:as of|at|through|on|using) (?:the )?(?:latest |last |most recent |# )?close"):
+    if clause.says(
+        r"(?:as of|at|through|on|using) (?:the )?(?:latest |last |most recent |# )?close"
+    ) and not clause.says("worth"):
         vague += [Metric.CLOSE] * OF_CLOSES.keys().isdisjoint(meanings)  # it says when, and not what
     vague += [Metric.RETURN] * clause.says(r"how much (?:in )?\w+ did @ do")
     vague += [each.meaning for each in named if each.words == "worth" and Metric.CLOSE in meanings]

@@ -98,7 +98,13 @@ def _figure(clause: Clause) -> FigureRequest | OpenRequest:
         )
         if spoken or (announced and not clause.says(_WANTS_A_NUMBER)):
             raise clause.refuse(Fault.COMBINATION, news)
-    if measured or moved or clause.find(Cue.COMPARE, Cue.BEAT, Cue.LAG, Cue.RANK, Cue.HOLDING, *DEGREES):
+    paces = len(clause.tickers) > 1 and clause.says(r"ke\w+ (?:pace|up)")
+    if (
+        measured
+        or moved
+        or paces
+        or clause.find(Cue.COMPARE, Cue.BEAT, Cue.LAG, Cue.RANK, Cue.HOLDING, *DEGREES)
+    ):
         return read_figure(clause)
     drives = [each for each in clause.find(Cue.WHY) if not re.match("why|y$|explain|how|reason", each.words)]
     if (
