@@ -61,7 +61,9 @@ async def answer(
         request = await _settled(inquiry, part, models)
         if isinstance(request, Unanswered):
             routes |= {_route(request.wanted)} if request.wanted else set()
-            puzzled = puzzled or request.fault not in (Fault.NO_COMPANY, Fault.ASIDE)
+            # Strange capitals may be a company's name, or a figure such as the CPI.
+            lacks_only_a_name = request.fault is Fault.NO_COMPANY and not request.words
+            puzzled = puzzled or not (lacks_only_a_name or request.fault is Fault.ASIDE)
             replies.append((part, Reply(refusal(inquiry, part, request), answered=False)))
             continue
         routes.add(_route(request))

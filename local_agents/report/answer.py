@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from local_agents.backtest.flags import ONLY_SURVIVORS
 from local_agents.backtest.run import Backtest
-from local_agents.backtest.statistics import Answer
+from local_agents.backtest.statistics import Answer, SharpeComparison
 from local_agents.backtest.verdict import MIN_DAYS, MIN_DECISIONS, Verdict
 from local_agents.config import flattened
 from local_agents.desk.decision import count_made
@@ -16,7 +16,7 @@ from local_agents.report.settings import meaning_of, value_text
 from local_agents.strategies.baselines import BUY_AND_HOLD
 from local_agents.tune.choice import why_chosen
 from local_agents.tune.comparisons import Comparison
-from local_agents.tune.result import Chosen, Holdout, StudyResult
+from local_agents.tune.result import Chosen, Holdout, LearnedCoordinator, StudyResult
 
 _OF_A_SIMULATION = {
     (True, Verdict.EDGE): "The desk found the signal that was planted in its news",
@@ -53,6 +53,8 @@ def study_answer(result: StudyResult) -> list[Section]:
         parts.append(Section("What was chosen, and why?", [*_choice(result, chosen)]))
     if holdout:
         parts += [Section(title, [Prose([_bought(name, holdout)])]) for name, (title, _) in _PARTS.items()]
+    if result.coordinator:
+        parts.append(Section("What did learning buy?", [Prose([_learned(result.coordinator)])]))
     steps: list[Block] = [block for why, lines in next_steps(result) for block in (Prose([why]), lines)]
     return [*parts, Section("What next?", [*steps, Aside("Run these in the workspace's folder.")])]
 
@@ -134,11 +136,11 @@ def _rivals(holdout: Holdout) -> str:
     if not better:
         return "No simpler strategy that was run had a higher Sharpe ratio."
     shown = [*better[:3], f"{len(better) - 3} more"] if len(better) > 4 else better
-    return f"Simpler strategies had a higher Sharpe ratio: {_listed(shown)}."
+    return f"The Sharpe ratio was higher for something simpler: {_listed(shown)}."
 
 
 def _choice(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
-    trial, untuned = chosen.trial, flattened(result.plan.settings.model_dump(mode="json"))
+    trial, untuned = chosen.trial, flattened(result.plan.settings.in_effect())
     rows = [
         [key, value_text(trial.params[key]), value_text(untuned.get(key)), meaning_of(key)]
         for key in result.plan.definition.space
@@ -173,12 +175,23 @@ def _bought(name: str, holdout: Holdout) -> str:
         return "Not tested: the quick and the deep model are the same."
     if (found := holdout.comparisons[name]) is None:
         return "Not tested: the budget ran out."
-    sharpe, price = found.sharpe, _price(found, deep=name == "deep")
+    return f"{_change(found.sharpe, _PARTS[name][1])}, {_price(found, deep=name == 'deep')}."
+
+
+def _learned(found: LearnedCoordinator) -> str:
+    against = "With the learned coordinator steering the debate in place of the chosen settings"
+    return (
+        f"{_change(found.comparison, against)}. Less the price of their tokens, it scores {found.net:.2f} "
+        f"and they score {found.fixed_net:.2f}."
+    )
+
+
+def _change(sharpe: SharpeComparison, against: str) -> str:
     if not (sharpe.lead or sharpe.interval):
-        return f"Nothing. {_PARTS[name][1]}, the holdout's Sharpe ratio was the same, {price}."
+        return f"Nothing. {against}, the holdout's Sharpe ratio was the same"
     interval = " (90% interval {:+.2f} to {:+.2f})".format(*sharpe.interval) if sharpe.interval else ""
     change = f"the holdout's Sharpe ratio changed by {sharpe.lead:+.2f}{interval}"
-    return f"{_BOUGHT[sharpe.answer]} {_PARTS[name][1]}, {change}, {price}."
+    return f"{_BOUGHT[sharpe.answer]} {against}, {change}"
 
 
 def _price(found: Comparison, *, deep: bool) -> str:

@@ -8,6 +8,7 @@ from itertools import accumulate
 import pandas as pd
 import pytest
 
+from local_agents.ask.mcp.financials import year_of_dividends
 from local_agents.ingest.importer import import_file
 from local_agents.market.calendar.exchanges import NEW_YORK
 from local_agents.market.calendar.open_days import open_days
@@ -159,3 +160,15 @@ def lookalikes(tmp_path_factory):
 def test_a_word_is_not_taken_for_a_ticker(lookalikes, question, tickers):
     arguments = ask(lookalikes, question).tools[0].call.arguments
     assert arguments.get("tickers", [arguments.get("ticker")]) == tickers
+
+
+@pytest.mark.parametrize(
+    ("last", "due"),
+    [("2023-02-08", 4), ("2023-02-10", 4), ("2024-02-09", 4), ("2024-12-31", 1), ("2025-06-02", 0)],
+)
+def test_a_year_holds_four_quarterly_dividends_however_their_dates_drift(last, due):
+    days = (
+        "2022-02-04 2022-05-06 2022-08-05 2022-11-04 2023-02-10 2023-05-12 2023-08-11 2023-11-10 2024-02-09"
+    )
+    paid = pd.Series(1.0, pd.to_datetime(days.split()))
+    assert year_of_dividends(paid.reindex(pd.bdate_range("2022-01-03", last), fill_value=0)) == due

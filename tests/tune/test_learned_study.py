@@ -42,7 +42,9 @@ def test_the_learned_coordinator_stands_on_the_holdout_and_backtest_repeats_it(c
     tokens = learned["holdout"]["nominal_tokens"] / sum(again["outcomes"].values())
     assert learned["holdout"]["net"] == pytest.approx((again["metrics"]["sharpe"] or 0) - tokens / 10_000)
 
-    assert "Did it beat the chosen settings? Too little data to tell" in cli(TUNE).out
+    answer, _, details = cli(f"{TUNE} --details").out.partition("What did learning buy?")
+    assert f"it scores {learned['holdout']['net']:.2f} " in details
+    assert "Did it beat the chosen settings? Too little data to tell" in answer + details
     experiment = Experiment(home / "mlruns", "coordinators")
     (run,) = experiment.runs_tagged("study_run", result["run_id"])
     assert cli("repeat --json", run.info.run_id).json["same"]

@@ -97,14 +97,14 @@ def test_the_default_study_reports_logs_and_repeats_for_free(cli, home):
     assert study["usage"]["computed_calls"] < study["estimate"]["new_calls"] < study["estimate"]["calls"]
     assert first.err.index("news analyst") < first.err.index("Estimate:") < first.err.index("[1/12] trial 0")
 
-    again = cli("tune", ROOT / "tuning" / "quick.toml")
+    again = cli("tune", ROOT / "tuning" / "quick.toml", "--details")
     assert all(part in again.out for part in (" 0 computed", study["best"]["config"], study["run_id"]))
     assert all(
         part in again.out for part in ("(simulated)", "nothing about real markets", "too small to judge")
     )
-    assert "For real data: make tune TICKERS=" in again.out
+    assert "local-agents tune --tickers AAPL" in again.out
     assert all(
-        part in again.out for part in ("Did debate beat the vote?", "days so far: 1\n", "trial's lean")
+        part in again.out for part in ("What did debate buy?", "days so far: 1.", "What each setting did")
     )
     assert "cut-off" not in again.out
     assert "earlier pace" in again.err
@@ -151,7 +151,7 @@ def test_an_interrupted_study_resumes_in_its_run_and_ends_as_an_unbroken_one(
     unbroken, resumed = cli(f"{tune} --json").json, resumed.json
     for study in (unbroken, resumed):
         del study["usage"], study["run_id"], study["flags"], study["estimate"]["seconds"]
-        del study["best"]["config"], study["holdout"]["looks"], study["report"]
+        del study["best"]["config"], study["holdout"]["looks"], study["report"], study["next"]
     assert resumed == unbroken
 
 
@@ -329,7 +329,7 @@ def test_a_fold_that_the_budget_cut_off_is_not_called_infeasible(cli, small, mon
         return deliberate(desk, views, *arguments, **options)
 
     monkeypatch.setattr(DeskRunner, "deliberate", deliberate)
-    text = cli(walk).out
+    text = cli(f"{walk} --details").out
     assert "No trial finished for fold 2" in text and "feasible" not in text
     assert "The Calmar objective counts a drawdown under 5%" in text
 

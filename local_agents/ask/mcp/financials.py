@@ -15,6 +15,7 @@ from local_agents.market.statements.valuation import valuation_of
 from local_agents.market.view import MarketView
 
 _FISCAL_SLACK = timedelta(days=7)  # a quarter of whole weeks may end just after the calendar's
+_EX_DATE_DRIFT = timedelta(days=14)
 _HEADLINE_METRICS = ("revenue", "net_income", "eps_diluted")
 _ANNUAL_FORM = r"10-K|20-F|40-F"
 
@@ -28,7 +29,7 @@ def valuation_ratios(view: MarketView, day: date | None) -> ValuationRatios:
     valuation, statements = valuation_of(view), statements_of(view)
     if statements is None or valuation.price is None:
         raise BadInputError(f"{view.ticker} cannot be valued as of {day or today}. {valuation.note}")
-    paid = bars["dividend"][bars.index > bars.index[-1] - YEAR].sum()
+    paid = year_of_dividends(bars["dividend"])
     return ValuationRatios(
         ticker=view.ticker,
         as_of=today,
@@ -43,6 +44,12 @@ def valuation_ratios(view: MarketView, day: date | None) -> ValuationRatios:
         market_value=None if valuation.market_value is None else Amount.of(valuation.market_value),
         dividend_yield_percent=100 * paid / bars["close"].iloc[-1] if paid else None,
     )
+
+
+def year_of_dividends(dividends: pd.Series) -> float:
+    """Up to the last bar. Ex-dates drift, so exactly 365 days may hold three quarterly payments, or five."""
+    paid = dividends[(dividends > 0) & (dividends.index > dividends.index[-1] - YEAR - _EX_DATE_DRIFT)]
+    return float(paid[paid.index > paid.index.max() - YEAR + _EX_DATE_DRIFT].sum())
 
 
 def fiscal_year_end(view: MarketView, year: int) -> date:

@@ -66,8 +66,10 @@ class Clause:
 
     @property
     def tickers(self) -> tuple[str, ...]:
-        own = dict.fromkeys(each.mention.ticker for each in self.terms if each.mention)
-        return tuple(own) or self.lent_tickers
+        own = [each.mention.ticker for each in self.terms if each.mention]
+        if re.match(r"[^@]*\b(?:its|it)\b[^@]* (?:to|with|against|vs|versus|than) (?:the )?@", self.words):
+            own[:0] = self.lent_tickers[:1]  # "and its beta to SPY" names only the other side
+        return tuple(dict.fromkeys(own)) or self.lent_tickers
 
     @property
     def dated(self) -> tuple[Term, ...]:

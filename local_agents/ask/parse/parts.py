@@ -8,7 +8,7 @@ from local_agents.ask.metrics import Metric, Tool
 from local_agents.ask.parse.clause import DEGREES, MEASURED, MOVES, Clause
 from local_agents.ask.parse.pieces import HEADS, NOT_UNDERSTOOD, QUALIFIES, Piece, split
 from local_agents.ask.parse.reading import read
-from local_agents.ask.parse.remarks import without_remarks
+from local_agents.ask.parse.remarks import sets_the_scene, without_remarks
 from local_agents.ask.parse.requests import (
     Explaining,
     Fault,
@@ -29,7 +29,8 @@ _PAST = re.compile(r"\b(?:was|were|did|then|same|that)\b")
 def find_parts(question: str, terms: Sequence[Term]) -> list[Part]:
     pieces, remarks = without_remarks(split(terms))
     pieces = _grouped(pieces)
-    parts = [part for at in range(len(pieces)) for part in _read(question, pieces, at, remarks)]
+    asking = [at for at in range(len(pieces)) if not sets_the_scene(pieces[at], pieces[at + 1 :])]
+    parts = [part for at in asking for part in _read(question, pieces, at, remarks)]
     clauses = (Clause(question, each.terms) for each in remarks)
     asides = [Part(each.text, each.plain, Unanswered(Fault.ASIDE)) for each in clauses]
     parts = [

@@ -28,6 +28,13 @@ def without_remarks(pieces: Sequence[Piece]) -> tuple[list[Piece], list[Piece]]:
     return asking, remarks
 
 
+def sets_the_scene(piece: Piece, later: Sequence[Piece]) -> bool:
+    """As "I recall Apple was cheap in 2022." before a question: it only lends its company and period."""
+    tells = bool(_PERSONAL.match(piece.words)) and not _WANTS.search(piece.words) and not piece.follow_ups
+    asked = any(each.after(Cue.STOP) and each.asks and each.has(*MEASURED) for each in later[:1])
+    return tells and asked and piece.has(*MEASURED) and not piece.has(*NOT_UNDERSTOOD)
+
+
 def _is_set_off(piece: Piece) -> bool:
     return not piece.after(Cue.AND) or piece.joins[-1].words in ("so", "but") or piece.words.startswith("i ")
 
