@@ -25,6 +25,7 @@ def periods(question, today=WEDNESDAY):
         ("over the last week", "2024-05-09 2024-05-15"),
         ("last month", "2024-04-01 2024-04-30"),
         ("last quarter", "2024-01-01 2024-03-31"),
+        ("the third calendar quarter of 2023", "2023-07-01 2023-09-30"),
         ("last year", "2023-01-01 2023-12-31"),
         ("in the past year", "2023-05-16 2024-05-15"),
         ("the last three months", "2024-02-16 2024-05-15"),

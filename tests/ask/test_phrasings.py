@@ -60,3 +60,8 @@ def test_a_ranking_starts_from_the_end_asked_for(question, lowest_first, count):
 def test_it_is_the_company_named_before_and_not_the_benchmark():
     _, beta = requests("What was Apple's volatility in 2023, and its beta to SPY?")
     assert (beta.tickers, beta.benchmark) == (("AAPL",), "SPY")
+
+
+def test_which_did_better_is_asked_of_the_two_that_were_named():
+    asked, *_ = requests("My friend bought Apple and I bought Google. Which stock did better in 2023?")
+    assert (asked.tickers, asked.ranked) == (("AAPL", "GOOGL"), False)

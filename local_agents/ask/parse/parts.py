@@ -125,7 +125,13 @@ def _neighbours(pieces: Sequence[Piece], at: int) -> list[Piece]:
 def _lent_tickers(pieces: Sequence[Piece], at: int) -> tuple[str, ...]:
     """Its "it" is the first company that was named: not the SPY of "Apple's beta to SPY and its P/E"."""
     piece = pieces[at]
-    if piece.has(Cue.UNIVERSE, Cue.MEMBERS) or (piece.has(Cue.WHICH) and piece.has(Cue.STOCK)):
+    if piece.has(Cue.UNIVERSE, Cue.MEMBERS):
+        return ()
+    if piece.has(Cue.WHICH) and piece.has(Cue.BETTER, Cue.WORSE, Cue.MORE, Cue.LESS):  # of two, named before
+        named = dict.fromkeys(term.mention.ticker for each in pieces for term in each.whole if term.mention)
+        if len(named) == 2:
+            return tuple(named)
+    if piece.has(Cue.WHICH) and piece.has(Cue.STOCK):
         return ()
     for other in _neighbours(pieces, at):
         if tickers := tuple(dict.fromkeys(each.mention.ticker for each in other.whole if each.mention)):

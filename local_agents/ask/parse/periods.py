@@ -367,8 +367,8 @@ _MEANINGS: dict[str, Callable[[_Words, date], Period]] = {
     r"(?P<number>[1-4])(?P<part>[qh]) ?(?P<year>(?:20|')?\d\d)": _part_of_year,
     r"(?P<part>[qh])(?P<number>[1-4]) ?(?P<year>'?[12]\d)": _part_of_year,
     rf"(?P<part>[qh])(?P<number>[1-4]){_OF_YEAR}": _part_of_year,
-    rf"(?P<number>[1-4])(?:st|nd|rd|th) (?P<part>quarter|half){_OF_YEAR}": _part_of_year,
-    rf"(?P<ordinal>{'|'.join(_ORDINALS)})[ -](?P<part>quarter|half){_OF_YEAR}": _part_of_year,
+    rf"(?P<number>[1-4])(?:st|nd|rd|th) (?:calendar )?(?P<part>quarter|half){_OF_YEAR}": _part_of_year,
+    rf"(?P<ordinal>{'|'.join(_ORDINALS)})[ -](?:calendar )?(?P<part>quarter|half){_OF_YEAR}": _part_of_year,
     rf"(?:last|final) quarter of {_ANY_YEAR}": lambda words, _: _calendar(
         date(_full_year(words), 12, 1), "quarter"
     ),
