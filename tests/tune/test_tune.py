@@ -103,9 +103,7 @@ def test_the_default_study_reports_logs_and_repeats_for_free(cli, home):
         part in again.out for part in ("(simulated)", "nothing about real markets", "too small to judge")
     )
     assert "quick.toml --tickers AAPL" in again.out
-    assert all(
-        part in again.out for part in ("What did debate buy?", "days so far: 1.", "trial's lean")
-    )
+    assert all(part in again.out for part in ("What did debate buy?", "days so far: 1.", "trial's lean"))
     assert "cut-off" not in again.out
     assert "earlier pace" in again.err
 
