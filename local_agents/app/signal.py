@@ -145,8 +145,7 @@ def _score_with_desk(workspace: Workspace, settings: Settings, request: SignalRe
     if memory:
         flags.append(" ".join(memory.lines()))
     if failed < len(decisions):
-        shown = ["signal", settings.that_affect_results(), request.horizon]
-        uses.add(market, window, shown)
+        uses.add_signal(market, window, settings, request.horizon)
     details = DeskRecord(path=path, usage=pool.usage, notice=pool.notice, digests=pool.digests, memory=memory)
     return _Scored(market, window, signals, settings, decisions, details, flags)
 

@@ -37,7 +37,7 @@ _RIVALS = {
 _BOUGHT = {
     Answer.YES: "It helped.",
     Answer.NO: "It did harm.",
-    Answer.NO_EVIDENCE: "Nothing that luck could not explain.",
+    Answer.NO_EVIDENCE: "No clear gain or loss.",
     Answer.TOO_LITTLE_DATA: "Too little data to tell.",
 }
 _PARTS = {
@@ -149,7 +149,7 @@ def _choice(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     if len(result.searches) > 1:
         lines.append("Each fold of the walk forward chose again, and these are the latest settings.")
     if idle := result.insight.idle_settings:
-        lines.append(f"These made no difference to its decisions, whatever their value: {', '.join(idle)}.")
+        lines.append(f"Given its other settings, no value of these changes a decision: {', '.join(idle)}.")
     if result.holdout and len(result.searches) == 1:
         runs = {
             "on the holdout": result.holdout.run,
@@ -198,7 +198,7 @@ def _price(found: Comparison, *, deep: bool) -> str:
     share = abs(found.tokens) / max(found.tokens_without, 1)
     amount = f"for {share:.0%} {'fewer' if found.tokens < 0 else 'more'}" if share >= 0.005 else "for as many"
     if deep:
-        return f"{amount} tokens, and a larger model takes longer over each"
+        return f"{amount} tokens (each of which is slower on the larger model)"
     return f"{amount} tokens (the text that the models read and write)"
 
 

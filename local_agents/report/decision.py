@@ -15,7 +15,7 @@ from local_agents.risk.entry import Status
 from local_agents.risk.order import Order, Side
 from local_agents.risk.sizing import SizedOrder
 
-SCALE = "Scores run from 0 to 1; a stance or a lean over 0.5 points up."
+SCALE = "Scores run from 0 to 1. For a stance or a lean, 0 is down and 1 is up."
 
 _FIGURES_IN_SHORT = 4
 _SCALES = {"trillion": 1e12, "billion": 1e9, "million": 1e6}

@@ -26,7 +26,7 @@ def outcomes_text(outcomes: Mapping[Outcome, int]) -> str:
 
 def lean_lines(found: Diagnostics, whose: str) -> list[str]:
     spread = "ran from {min:.2f} to {max:.2f}, and 80% of it from {p10:.2f} to {p90:.2f}"
-    return [f"{whose} lean (over 0.5 points up) {spread.format(**found.lean)}."] if found.lean else []
+    return [f"{whose} lean (0.5 is neutral) {spread.format(**found.lean)}."] if found.lean else []
 
 
 def _stage_lines(found: Diagnostics) -> Iterator[str]:

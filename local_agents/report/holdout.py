@@ -132,7 +132,7 @@ def _comparisons(holdout: Holdout) -> Iterator[Block]:
         if found
     ]
     if rows:
-        headings = ("with less without", "IC", "interval", "Sharpe", "interval", "tokens", "tokens %")
+        headings = ("effect of", "IC", "interval", "Sharpe", "interval", "tokens", "tokens %")
         yield Table(headings, rows, _COMPARISONS)
 
 

@@ -10,6 +10,7 @@ from local_agents.report.charts.signal import cumulative_ic_chart, decay_chart, 
 from local_agents.report.provenance import run_sources, tickers_text
 from local_agents.report.terminal import usage_line
 from local_agents.signals.analysis import SignalFigures
+from local_agents.signals.ic import LEAN, VOTE
 from local_agents.signals.result import RecordedSignals
 
 _EXPLAINED = (
@@ -39,7 +40,7 @@ def signal_report(result: RecordedSignals) -> Report:
 
     explained = Aside(f"{_EXPLAINED} {_OF_THE_DESK}" if result.decisions else _EXPLAINED)
     overview: list[Block] = [
-        Prose([_finding(result.name, main)]),
+        Prose([_finding(result.name, main), *_analysts(result)]),
         _summary(figures),
         explained,
         Charts(over_time),
@@ -68,6 +69,20 @@ def _finding(name: str, figures: SignalFigures) -> str:
     low, high = figures.ic_interval
     ranking = "better than" if low > 0 else "worse than" if high < 0 else "not to be told from"
     return f"{found}, with a 90% interval of {low:.3f} to {high:.3f}: a ranking {ranking} chance."
+
+
+def _analysts(result: RecordedSignals) -> Iterator[str]:
+    own = {label(name): each.figures for name, each in result.signals.items() if name not in (LEAN, VOTE)}
+    tested = {name: each.ic_interval for name, each in own.items() if each.ic_interval}
+    if not (result.decisions and tested):
+        return
+    if better := [name for name, (low, _) in tested.items() if low > 0]:
+        yield (
+            f"Of {len(tested)} tested, these ranked better than chance: {', '.join(better)}. One in twenty "
+            "does so by luck, so confirm it on other days."
+        )
+    else:
+        yield "No analyst ranked better than chance."
 
 
 def _summary(figures: dict[str, SignalFigures]) -> Table:

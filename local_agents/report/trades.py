@@ -23,8 +23,9 @@ MOST_FILLS, MOST_CHARTS = 3000, 12
 
 _TRIPS_EXPLAINED = (
     "A round trip runs from the fill that opens a position to the one that closes it, with all additions "
-    "between, so its prices are averages. Its profit is after costs and includes dividends. One that is "
-    "still open is valued at the last close. Click a heading to sort"
+    "between, so its prices are averages. A later order may renew it, with a new stop, target and time "
+    "limit. Its profit is after costs and includes dividends. One that is still open is valued at the last "
+    "close. Click a heading to sort"
 )
 
 _Causes = Sequence[str | None]

@@ -19,7 +19,9 @@ from local_agents.errors import BadInputError, naming
 from local_agents.ingest.tabular.text import read_text
 from local_agents.market.bar_status import session_bars
 from local_agents.market.bar_times import days_of, opens_of
+from local_agents.market.calendar.exchanges import exchange_of
 from local_agents.market.calendar.intervals import DAILY, Interval
+from local_agents.market.calendar.open_days import sessions_after
 from local_agents.market.store.market_store import MarketStore
 from local_agents.market.symbols import normalise_ticker
 from local_agents.market.view import Market
@@ -60,11 +62,15 @@ class Entry(Frozen):
 
 @dataclass(frozen=True)
 class Recorded:
-    """`repeated` names the tickers that the journal already held for their instant."""
+    """`repeated` names the tickers that the journal already held for their instant.
+
+    `late` names those that were added after their next session had opened.
+    """
 
     path: Path
     added: tuple[str, ...]
     repeated: tuple[str, ...]
+    late: tuple[str, ...]
 
 
 def record(
@@ -80,7 +86,7 @@ def record(
     With a ranked `book`, an entry's order is its place in that.
     """
     market = store.load([decision.ticker for decision in decisions], interval)
-    added, repeated = [], []
+    added, repeated, late = [], [], []
     with locked(path.with_name(f".{path.name}.lock"), "writing the journal"):
         exists = path.exists() and path.stat().st_size > 0
         entries = {entry.key: entry for entry in (read_journal(path) if exists else ())}
@@ -104,9 +110,16 @@ def record(
             else:
                 entries[entry.key] = entry
                 added.append(entry.ticker)
+                late += [entry.ticker] * _next_session_has_opened(entry)
         if added:
             write_whole(path, "".join(f"{entry.model_dump_json()}\n" for entry in entries.values()))
-    return Recorded(path, tuple(added), tuple(repeated))
+    return Recorded(path, tuple(added), tuple(repeated), tuple(late))
+
+
+def _next_session_has_opened(entry: Entry) -> bool:
+    exchange = exchange_of(entry.ticker)
+    following = sessions_after(exchange, pd.Timestamp(entry.date), 1)
+    return bool(exchange.opens(following)[0] < entry.recorded_at)
 
 
 def read_journal(path: Path) -> list[Entry]:

@@ -15,19 +15,27 @@ from local_agents.config import Frozen, Table, flattened
 from local_agents.market.store.market_store import MarketStore
 from local_agents.market.view import Market
 from local_agents.settings import Settings
-from local_agents.storage import Format, damaged, versioned_json, write_whole
+from local_agents.storage import Format, damaged, digest, versioned_json, write_whole
 
 _CHOICES = "choices"
 _Use = TypeVar("_Use", bound="HoldoutUse")
 
 
 class HoldoutUse(Frozen):
-    """`simulation` is the signal and seed of a simulated market: another seed has other days."""
+    """`simulation` is the signal and seed of a simulated market: another seed has other days.
+
+    `desk` is a digest of the settings of a backtest, if it had only one set.
+    """
 
     format_version: int = Format.HOLDOUT_USE
     tickers: frozenset[str]
     simulation: str | None
     window: Window
+    desk: str | None = None
+
+    def covers(self, other: "HoldoutUse") -> bool:
+        days = self.window.first <= other.window.first and other.window.last <= self.window.last
+        return days and self.simulation == other.simulation and self.tickers >= other.tickers
 
     def overlaps(self, other: "HoldoutUse") -> bool:
         days = self.window.first <= other.window.last and other.window.first <= self.window.last
@@ -55,11 +63,17 @@ class HoldoutUses:
             (settings.that_affect_results(), fold.simulation.returns.round(10).tolist())
             for fold, settings in zip(run.folds, settings_by_fold, strict=True)
         ]
-        return self.add(market, run.window, shown)
+        desk = _desk(settings_by_fold[0]) if len(settings_by_fold) == 1 else None
+        return self.add(market, run.window, shown, desk)
 
-    def add(self, market: Market, window: Window, shown: object) -> int:
-        use = self._use(market, window)
-        uses = {path: _read(path, HoldoutUse) for path in self.folder.glob("*.json")}
+    def add_signal(self, market: Market, window: Window, settings: Settings, horizon: int) -> None:
+        """To look closer at a desk that has been backtested on these days tries no new one."""
+        use, desk = self._use(market, window), _desk(settings)
+        if not any(each.desk == desk and each.covers(use) for each in self._uses().values()):
+            self.add(market, window, ["signal", settings.that_affect_results(), horizon])
+
+    def add(self, market: Market, window: Window, shown: object, desk: str | None = None) -> int:
+        use, uses = self._use(market, window).model_copy(update={"desk": desk}), self._uses()
         if (path := self.folder / _file_name(use, shown)) not in uses:
             write_whole(path, use.model_dump_json())
         return sum(map(use.overlaps, (uses | {path: use}).values()))
@@ -89,9 +103,16 @@ class HoldoutUses:
             f"{last}, so it flatters them. For a test, start after {last}."
         ]
 
+    def _uses(self) -> dict[Path, HoldoutUse]:
+        return {path: _read(path, HoldoutUse) for path in self.folder.glob("*.json")}
+
     def _use(self, market: Market, window: Window) -> HoldoutUse:
         simulation = str(self.store.simulation()) if market.simulated else None
         return HoldoutUse(tickers=frozenset(market.tickers), simulation=simulation, window=window)
+
+
+def _desk(settings: Settings) -> str:
+    return digest(settings.that_affect_results())
 
 
 def _values(settings: Settings) -> Table:

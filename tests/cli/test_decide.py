@@ -169,3 +169,10 @@ def test_a_decision_to_buy_says_why_it_adds_nothing_or_which_limit_sells(cli, ho
     assert "Sell " not in orders
     orders = cli(f"{line} --set limits.max_weight=0.6").out.split("\n\n")[-1]
     assert "Sell " in orders and "limits.max_weight lets one ticker take 60.0%" in orders
+
+
+def test_a_decision_on_old_prices_is_said_to_be_no_forward_test_when_it_is_recorded(cli):
+    assert (
+        "Too late for a forward test, as the market has opened since: SIM-A."
+        in cli("decide SIM-A --record").out
+    )

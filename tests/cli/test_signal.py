@@ -167,3 +167,21 @@ def test_a_desk_whose_every_decision_fails_has_no_result(cli, use_model):
     ran = cli(f"{DESK} --csv out.csv")
     assert ran.status == 1 and "Every decision failed" in ran.err and "fell off the bus" in ran.err
     assert not Path("out.csv").exists()
+
+
+def test_a_signal_uses_its_days_again_only_with_a_desk_that_was_not_backtested_on_them(cli, home):
+    def uses_after(line):
+        assert cli(line).status == 0
+        return len([*(home / "data" / "looks").glob("*.json")])
+
+    backtest = DESK.replace("signal", "backtest SIM-A SIM-B SIM-C")
+    lines = (backtest, DESK, f"{DESK} --set debate.rounds=0", DESK.replace("02-09", "02-16"))
+    assert [*map(uses_after, lines)] == [1, 1, 2, 3]
+
+
+def test_the_analysts_that_ranked_are_named(cli):
+    signals, text = cli(f"{DESK} --horizon 1 --json").json["signals"], cli(f"{DESK} --horizon 1").out
+    (line,) = (each for each in text.splitlines() if "than chance" in each and "analyst" in each)
+    for name in ANALYSTS:
+        low, _ = signals[name]["ic_interval"] or (0, 0)
+        assert (name.replace("_", " ") in line) == (low > 0)

@@ -88,6 +88,11 @@ def _run(arguments: Namespace, context: Context) -> Output:
             f"In the journal already: {name}. That entry stands, and this decision is not recorded."
             for name in recorded.repeated
         ]
+        if recorded.late:
+            footer.append(
+                f"Too late for a forward test, as the market has opened since: {', '.join(recorded.late)}. "
+                "Next time, add the latest prices and record before the next open."
+            )
     failed = (each for each in result.decisions if each.outcome is Outcome.FAILED)
     return Output(
         vars(result) | {"journal": recorded},
