@@ -12,6 +12,8 @@ _QUIET_TURNS = 16  # more turns of the event loop than nested tasks need to reac
 
 _Asked = tuple[Call, asyncio.Future[Reply | Failure]]
 
+_WARM_UP = 1 / 3  # calls run side by side, so the first to end say little of a batch's pace
+
 
 class Batcher:
     """Gathers calls until every task is waiting, then runs them together."""
@@ -45,7 +47,7 @@ class Batcher:
         async with self.info.turn():
             while await self._settle():
                 batch, self._asked = self._asked, []
-                self._batch = Work(self.info.name, len(batch), "calls in this batch")
+                self._batch = Work(self.info.name, len(batch), "calls in this batch", _WARM_UP)
                 try:
                     with under_way(self._batch):
                         await self._answer(batch)

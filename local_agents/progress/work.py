@@ -40,11 +40,11 @@ class Status(NamedTuple):
 class Work:
     """Whoever does the work only raises `done`. Another thread reads it now and then, and does the sums.
 
-    A `total` of 0 is unknown.
+    A `total` of 0 is unknown. There is no estimate until the share `warm_up` is done.
     """
 
-    def __init__(self, name: str, total: int = 0, unit: str = "") -> None:
-        self.name, self.total, self.unit = name, total, unit
+    def __init__(self, name: str, total: int = 0, unit: str = "", warm_up: float = 0) -> None:
+        self.name, self.total, self.unit, self._warm_up = name, total, unit, warm_up
         self.done = 0
         self.pace = Pace()
 
@@ -54,7 +54,7 @@ class Work:
             return Status(self.name, "", None, None, elapsed)
         done = min(self.done, total)
         each = self.pace.seconds_a_unit(elapsed, done)
-        left = None if each is None else TimeLeft(each * (total - done))
+        left = None if each is None or done < self._warm_up * total else TimeLeft(each * (total - done))
         if self.unit == BYTES:
             amount = f"{done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
         else:

@@ -94,3 +94,10 @@ def test_from_python_only_a_log_that_listens_costs_a_thread_and_an_error_ends_it
         assert count() == threads
         raise KeyboardInterrupt
     assert count() == 0
+
+
+def test_there_is_no_estimate_during_a_warm_up():
+    work, left = Work("batch", 90, "calls", warm_up=1 / 3), []
+    for elapsed, work.done in ((20, 2), (30, 30)):
+        left.append(work.status(elapsed).left)
+    assert left[0] is None and left[1].seconds == 60
