@@ -9,7 +9,6 @@ from local_agents.app.workspace import Workspace
 from local_agents.ask.answer import Answer, answer
 from local_agents.ask.inquiry import Inquiry, Step, resolve
 from local_agents.ask.mcp.client import connect
-from local_agents.ask.mcp.decision_files import DecisionFiles
 from local_agents.ask.router import Models
 from local_agents.llm.event_loop import run_to_end
 from local_agents.llm.model import Tier, Usage
@@ -33,10 +32,6 @@ class AskResult:
     usage: Usage
 
 
-def decision_files(workspace: Workspace) -> DecisionFiles:
-    return DecisionFiles(workspace.decisions, workspace.backtest_decisions, workspace.journal)
-
-
 def run_ask(
     workspace: Workspace, settings: Settings, questions: Sequence[tuple[str, str | None]]
 ) -> AskResult:
@@ -46,7 +41,7 @@ def run_ask(
 
     async def in_turn(models: Models) -> list[Answered]:
         answers = []
-        async with connect(store.path, decision_files(workspace)) as server:
+        async with connect(store.path, workspace.decision_files) as server:
             for inquiry in inquiries:
                 started, given = time_ns(), await answer(inquiry, models, server, store, rate)
                 answers.append(Answered(inquiry, given, started, time_ns()))

@@ -9,6 +9,7 @@ from local_agents.llm.model_files.library import ModelLibrary, models_folder
 from local_agents.llm.model_files.profiles import ModelSettings, Profile
 
 if TYPE_CHECKING:
+    from local_agents.ask.mcp.decision_files import DecisionFiles
     from local_agents.llm.backends.dask import Cluster
     from local_agents.llm.model import Model
     from local_agents.llm.opener import Opener
@@ -61,6 +62,12 @@ class Workspace:
         from local_agents.llm.pool import ModelPool  # brings in numpy
 
         return ModelPool(self.open_model, settings, cache or self.call_cache, self.cluster)
+
+    @property
+    def decision_files(self) -> "DecisionFiles":
+        from local_agents.ask.mcp.decision_files import DecisionFiles  # only `ask` and `mcp` need it
+
+        return DecisionFiles(self.decisions, self.backtest_decisions, self.journal)
 
     @property
     def store(self) -> "MarketStore":

@@ -14,7 +14,8 @@ from local_agents.ask.mcp.results import (
     Ranking,
 )
 from local_agents.ask.parse.requests import DeskRequest, FigureRequest, InsiderRequest
-from local_agents.ask.wording import counted, joined, listed, price
+from local_agents.ask.wording import counted, joined, price
+from local_agents.wording import listed
 
 _MOST_REASONS, _MOST_NAMED, _MOST_TOLD = 3, 30, 5
 _DID = {

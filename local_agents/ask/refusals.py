@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from local_agents.ask.inquiry import Inquiry
 from local_agents.ask.parse.companies import near_miss
 from local_agents.ask.parse.requests import Fault, Part, Unanswered
-from local_agents.ask.wording import joined, listed
+from local_agents.ask.wording import joined
 from local_agents.market.symbols import is_simulated
+from local_agents.wording import listed
 
 ABILITIES = (
     "From stored data it can give prices and volumes; returns, highs and lows, distance from the high, "

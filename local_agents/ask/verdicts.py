@@ -8,7 +8,8 @@ from local_agents.ask.metrics import FLOW_OF, GROWTH_OF, Metric
 from local_agents.ask.parse.premise import Claim
 from local_agents.ask.parse.requests import FigureRequest
 from local_agents.ask.text import flow_move, main_change, price_move
-from local_agents.ask.wording import joined, listed, with_unit
+from local_agents.ask.wording import joined, with_unit
+from local_agents.wording import listed
 
 _IN_STEP_POINTS = 2.0
 

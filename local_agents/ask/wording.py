@@ -4,14 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from local_agents.ask.mcp.results import Amount, Headline
 from local_agents.ask.metrics import Metric
+from local_agents.wording import listed
 
 
 def joined(sentences: Iterable[str]) -> str:
     return " ".join(dict.fromkeys(filter(None, sentences)))
-
-
-def listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
 
 
 def counted(count: int, noun: str) -> str:

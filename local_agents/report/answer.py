@@ -17,6 +17,7 @@ from local_agents.strategies.baselines import BUY_AND_HOLD
 from local_agents.tune.choice import why_chosen
 from local_agents.tune.comparisons import Comparison
 from local_agents.tune.result import Chosen, Holdout, LearnedCoordinator, StudyResult
+from local_agents.wording import listed
 
 _OF_A_SIMULATION = {
     (True, Verdict.EDGE): "The desk found the signal that was planted in its news",
@@ -86,7 +87,7 @@ def _of_a_market(result: StudyResult, holdout: Holdout) -> str:
         return f"Do not trade on it. {_no_edge(result, holdout)}"
     passed = "The desk did better than the market's move and luck can explain"
     if doubts := [*_doubts(result)]:
-        return f"Not yet. {passed}, but {_listed(doubts)}."
+        return f"Not yet. {passed}, but {listed(doubts)}."
     return f"Enough to test it further. {passed}. Up to one study in twenty passes with no real edge."
 
 
@@ -136,7 +137,7 @@ def _rivals(holdout: Holdout) -> str:
     if not better:
         return "No simpler strategy that was run had a higher Sharpe ratio."
     shown = [*better[:3], f"{len(better) - 3} more"] if len(better) > 4 else better
-    return f"The Sharpe ratio was higher for something simpler: {_listed(shown)}."
+    return f"The Sharpe ratio was higher for something simpler: {listed(shown)}."
 
 
 def _choice(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
@@ -200,7 +201,3 @@ def _price(found: Comparison, *, deep: bool) -> str:
     if deep:
         return f"{amount} tokens (each of which is slower on the larger model)"
     return f"{amount} tokens (the text that the models read and write)"
-
-
-def _listed(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

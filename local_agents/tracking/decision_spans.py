@@ -17,8 +17,9 @@ from local_agents.tracking.decision_story import (
     ruling,
     stages,
 )
-from local_agents.tracking.sentences import Sentences, printable, unfolded
+from local_agents.tracking.sentences import Sentences, unfolded
 from local_agents.tracking.traces import Span
+from local_agents.wording import printable
 
 
 def decision_span(decision: Decision, sized: SizedOrder | None = None, *, ranked: bool = False) -> Span:

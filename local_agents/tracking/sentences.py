@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from local_agents.wording import printable
+
 _SHOWN_CHARACTERS = 400  # the UI folds the rest of a field behind "See more"
 _SYNTAX = re.compile(r"[\\`*_\[\]<>#~|&$]")
 # An address becomes a link even when it is escaped, so an invisible word joiner breaks it. Code quotes would
@@ -30,11 +32,6 @@ def unfolded(title: str, sentences: Iterable[str]) -> dict[str, Sentences]:
         title + f" (part {number})" * (number > 1): Sentences(part)
         for number, part in enumerate(parts, start=1)
     }
-
-
-def printable(text: str) -> str:
-    """On one line, and without the characters that hide text or turn it around."""
-    return " ".join("".join(each if each.isprintable() else " " for each in text).split())
 
 
 def _inert(text: str) -> str:

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from mcp import Client
 
-from local_agents.app.ask import decision_files
 from local_agents.app.workspace import Workspace
 from local_agents.ask.answer import answer
 from local_agents.ask.inquiry import resolve
@@ -87,7 +86,7 @@ class Reader:
 
 
 def files_of(store):
-    return decision_files(Workspace(store.path.parent.parent, store.path.parent))
+    return Workspace(store.path.parent.parent, store.path.parent).decision_files
 
 
 def call(store, tool, **arguments):

@@ -11,10 +11,7 @@ def register(commands: Commands) -> None:
 
 
 def _run(_: Namespace, context: Context) -> NoReturn:
-    from local_agents.ask.mcp.decision_files import DecisionFiles
     from local_agents.ask.mcp.server import build_server
 
-    workspace = context.workspace
-    decisions = DecisionFiles(workspace.decisions, workspace.backtest_decisions, workspace.journal)
-    build_server(workspace.store, decisions).run()
+    build_server(context.workspace.store, context.workspace.decision_files).run()
     raise SystemExit(0)  # standard output belongs to the protocol, so there is no result to print

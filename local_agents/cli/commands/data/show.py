@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from local_agents.cli.command import Commands, Context, Output, add_command, add_interval
 from local_agents.report.terminal import paragraphs, simulated_mark, table
+from local_agents.wording import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,7 +44,7 @@ def _show(arguments: Namespace, context: Context) -> Output:
         profile = next(iter(_records(store.profiles(ticker, as_of).tail(1))), None)
         document["profile"] = profile
         if profile:
-            title += "\n" + ", ".join(_printable(v) for v in profile.values() if v and isinstance(v, str))
+            title += "\n" + ", ".join(printable(v) for v in profile.values() if v and isinstance(v, str))
     # Text comes last, as the one column that may be long.
     shown = [name for name in rows if name not in ("known_at", "estimated", "summary")]
     shown.sort(key=lambda name: name == "text")
@@ -67,7 +68,7 @@ def _cells(values: "pd.Series") -> list[str]:
         return _figures(values)
     if values.dtype.kind == "M":
         return list(values.dt.strftime("%Y-%m-%d %H:%M" if values.dt.tz else "%Y-%m-%d").fillna("-"))
-    return ["yes" * value if isinstance(value, bool) else _printable(str(value)) for value in values.tolist()]
+    return ["yes" * value if isinstance(value, bool) else printable(str(value)) for value in values.tolist()]
 
 
 def _figures(values: "pd.Series") -> list[str]:
@@ -77,8 +78,3 @@ def _figures(values: "pd.Series") -> list[str]:
     figures = ["-" if math.isnan(value) else f"{value:,.{decimals}f}" for value in values]
     width = max(map(len, figures), default=0)
     return [figure.rjust(width) for figure in figures]
-
-
-def _printable(text: str) -> str:
-    """One line, with nothing that could move the cursor or turn the text round."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
