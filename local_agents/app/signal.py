@@ -192,7 +192,7 @@ def _load(
 ) -> Market:
     store = workspace.store
     if not (universe or request.tickers):
-        if not (tickers := tickers or store.tickers(simulated=False) or store.tickers(simulated=True)):
+        if not (tickers := tickers or store.default_tickers()):
             raise BadInputError(
                 "No daily prices are stored. Run `data import`, `data fetch` or `data simulate`."
             )

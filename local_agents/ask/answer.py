@@ -137,7 +137,7 @@ async def _reply(request: Request, quant: QuantAgent, news: NewsAgent) -> Reply:
         rest = await _reply(replace(request, tickers=stored), quant, news)
         return Reply(joined([not_stored(inquiry, absent), rest.text]), rest.premise, False, rest.setting)
     if isinstance(request, FigureRequest) and request.ranked and request.in_pairs:
-        priced = news.store.tickers(simulated=False) or news.store.tickers(simulated=True)
+        priced = news.store.default_tickers()
         if not 2 <= len(priced) <= MOST_PAIRED:
             return Reply(f"`ask` cannot answer that: {REASONS[Fault.NO_PAIR]}.", answered=False)
         request = replace(request, tickers=tuple(priced), ranked=False)

@@ -154,5 +154,5 @@ def _names(store: MarketStore, tickers: Sequence[str], aliases: Names) -> Names:
 
 def _last_known(store: MarketStore, kinds: Mapping[str, Kind], tickers: Sequence[str]) -> list[pd.Timestamp]:
     """Each ticker's last bar, or else its last headline, earliest first. By default, all with bars."""
-    priced = store.tickers(simulated=False) or store.tickers(simulated=True)
+    priced = store.default_tickers()
     return sorted(store.rows(each, kinds[each])["known_at"].iloc[-1] for each in tickers or priced or kinds)

@@ -59,7 +59,7 @@ def rank(
 ) -> Ranking:
     """Invented and real tickers are not ranked together: simulated ones count only if there is no other."""
     paired = query.metric.tool is Tool.CORRELATION_AND_BETA
-    asked = tickers or store.tickers(simulated=False) or store.tickers(simulated=True)
+    asked = tickers or store.default_tickers()
     names = [
         each for each in dict.fromkeys(map(normalise_ticker, asked)) if not paired or each != query.benchmark
     ]

@@ -63,6 +63,10 @@ class MarketStore:
         priced = [series.ticker for series in self.catalogue() if series.interval == interval]
         return [ticker for ticker in priced if is_simulated(ticker) == simulated]
 
+    def default_tickers(self) -> list[str]:
+        """The real ones, or the simulated ones if there is no other."""
+        return self.tickers(simulated=False) or self.tickers(simulated=True)
+
     def names(self) -> dict[str, list[tuple[pd.Timestamp, str]]]:
         """Each ticker's company names, oldest first, with the instant at which each was first known."""
         with database.reading(self.path) as connection:
